@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from cagewatch.errors import InputError
+from cagewatch.motion.ldof import large_displacement_flow
 from cagewatch.values import Array
 
 FlowName = Literal["dis", "ldof"]
@@ -21,7 +22,7 @@ def dense_flow(name: FlowName = "dis") -> DenseFlow:
 
     The function keeps buffers, so each thread needs its own.
     """
-    method = _dis()
+    method = _dis() if name == "dis" else large_displacement_flow
 
     def flow(before: Array, after: Array) -> Array:
         if before.shape != after.shape or before.ndim != 2 or {before.dtype.name, after.dtype.name} != {"uint8"}:
@@ -42,10 +43,10 @@ def _padded(picture: Array) -> Array:
 
 
 def _dis() -> DenseFlow:
-    """Dense inverse search (Kroeger et al. 2016), at half size with dense patches: sharp edges for its cost."""
+    """Dense inverse search (Kroeger et al. 2016), at half size for sharp motion boundaries."""
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     search.setFinestScale(1)
-    search.setPatchStride(3)
-    search.setGradientDescentIterations(8)
+    search.setPatchStride(4)
+    search.setGradientDescentIterations(12)
     search.setVariationalRefinementIterations(2)
     return lambda before, after: search.calc(before, after, None)  # type: ignore[call-overload]
