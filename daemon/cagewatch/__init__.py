@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from cagewatch.capture.opening import open_video as open_video
     from cagewatch.config import load_config as load_config
     from cagewatch.errors import InputError as InputError
+    from cagewatch.method import Method as Method
     from cagewatch.outlines import Outline as Outline
     from cagewatch.pipeline import Pipeline as Pipeline
     from cagewatch.values import Animal as Animal
@@ -22,6 +23,7 @@ _HOMES = {
     "open_video": "capture.opening",
     "load_config": "config",
     "InputError": "errors",
+    "Method": "method",
     "Outline": "outlines",
     "Pipeline": "pipeline",
     **dict.fromkeys(("Animal", "Event", "Frame", "Observation", "State"), "values"),

@@ -8,12 +8,12 @@ import numpy as np
 
 from cagewatch.arena import Arena
 from cagewatch.errors import InputError
+from cagewatch.method import USUAL, Method
 from cagewatch.motion.camera import Camera, Move
 from cagewatch.motion.view import IDENTITY, View, warp
-from cagewatch.tracking.checkpoint import snapshot_follower
-from cagewatch.tracking.report import Reporter
-from cagewatch.tracking.tracker import Tracker
-from cagewatch.values import Array, Event, Frame, Observation, Present
+from cagewatch.tracking.interface import ArenaTracker
+from cagewatch.tracking.report import Presence
+from cagewatch.values import Animal, Array, Event, Frame, Observation, Present
 
 if TYPE_CHECKING:
     from cagewatch.behavior.change import ChangeDetector
@@ -38,11 +38,13 @@ class Pipeline:
         self,
         arenas: Sequence[Arena] = (Arena(),),
         *,
+        method: Method = USUAL,
         behavior: "Mapping[str, BehaviorSettings] | None" = None,
         scored: bool = True,
         lap: Callable[[str], None] | None = None,
     ) -> None:
-        self.arenas = tuple(arenas)
+        self.arenas, self.method = tuple(arenas), method
+        self._kind = _kind_of(method)
         self._behaviors = _behaviors(arenas, behavior or {}) if scored else {}
         self._lap = lap or (lambda stage: None)
         self._shape: tuple[int, ...] = ()
@@ -94,7 +96,10 @@ class Pipeline:
 
     def silhouettes(self) -> list[list[Array | None]]:
         """For each arena and animal, its outline in the last frame, if it has a place there."""
-        return [reporter.silhouettes() for reporter in self._reporters]
+        return [
+            [None] * arena.animals if index in self._paused else tracker.silhouettes()
+            for index, (arena, tracker) in enumerate(zip(self.arenas, self._trackers, strict=True))
+        ]
 
     def present(self) -> dict[str, list[Present]]:
         return {self.arenas[index].name: behavior.present() for index, behavior in self._behaviors.items()}
@@ -111,9 +116,9 @@ class Pipeline:
         if not self._shape:
             return self._saved
         parts = {
-            f"arena/{arena.name}": snapshot_follower(tracker.follower)
+            self._part_of(arena): learned
             for arena, tracker in zip(self.arenas, self._trackers, strict=True)
-            if tracker.follower is not None
+            if (learned := tracker.snapshot())
         }
         if not parts and self._camera.to_scene is IDENTITY:  # Even an empty cage has to know of a knock.
             return {}
@@ -129,10 +134,14 @@ class Pipeline:
     def _observe(self, index: int, view: View, frozen: bool) -> Observation:
         tracker, time_s = self._trackers[index], view.time_s
         paused = index in self._paused
-        follower, events = None if paused else tracker.follower, tracker.events
-        animals = self._reporters[index].report(follower, view.sway, self._camera.to_scene, time_s, events)
+        if paused:
+            animals = tuple(map(Animal, range(self.arenas[index].animals)))
+        else:
+            animals = tracker.report(view, self._camera.to_scene)
+        events = tracker.events
+        self._presences[index].note(animals, time_s, events)
         self._lap("axis")
-        disturbed = frozen or paused or (follower is not None and follower.scene.obscured)
+        disturbed = frozen or paused or tracker.obscured
         observation = Observation(self.arenas[index].name, time_s, animals, tuple(events), disturbed)
         events.clear()
         if behavior := self._behaviors.get(index):
@@ -144,15 +153,14 @@ class Pipeline:
         for tracker in self._watching():
             tracker.reflect(view)
 
-    def _watching(self) -> list[Tracker]:
+    def _watching(self) -> list[ArenaTracker]:
         return [tracker for index, tracker in enumerate(self._trackers) if index not in self._paused]
 
     def _pause(self, maintained: Collection[str]) -> None:
         """Afterwards an arena goes on as after a restart: with what it has learned, but no tracks."""
         paused = {index for index, arena in enumerate(self.arenas) if arena.name in maintained}
         for index in paused - self._paused:
-            if follower := self._trackers[index].follower:
-                follower.scene.end_visit(self._time_s)
+            self._trackers[index].pause(self._time_s)
         for index in self._paused - paused:
             self._trackers[index].rewind()
         if len(paused) < len(self._paused) == len(self.arenas):
@@ -188,20 +196,22 @@ class Pipeline:
     def _start(self, shape: tuple[int, ...]) -> None:
         height, width = shape
         self._camera = Camera(shape)
-        self._trackers = [
-            Tracker(arena.mask(width, height), arena.animals, self._lap) for arena in self.arenas
-        ]
-        self._reporters = [Reporter(arena, width, height) for arena in self.arenas]
+        self._trackers = [self._kind(arena, width, height, self._lap) for arena in self.arenas]
+        self._presences = [Presence() for _ in self.arenas]
         self._shape = shape
         saved, self._saved = self._saved, {}
         if np.array_equal(saved.get("fits", ()), (SNAPSHOT_VERSION, *shape)):
             self._camera.restore(_part(saved, "camera"))
             for arena, tracker in zip(self.arenas, self._trackers, strict=True):
                 tracker.place(self._inside(arena))
-                if learned := _part(saved, f"arena/{arena.name}"):
+                if learned := _part(saved, self._part_of(arena)):
                     tracker.restore(learned)
             for part, detector in self._detectors().items():
                 detector.restore(_part(saved, part))
+
+    def _part_of(self, arena: Arena) -> str:
+        """Its name in a snapshot. What one kind of tracker has learned is of no use to another."""
+        return f"{'arena' if self.method.tracker == USUAL.tracker else self.method.tracker}/{arena.name}"
 
     def _detectors(self) -> "dict[str, ChangeDetector]":
         return {
@@ -228,6 +238,17 @@ class Pipeline:
             if move.shift_px > NOTABLE_MOVE_PX or abs(move.turn_deg) > NOTABLE_TURN_DEG:
                 data = {"shift_px": move.shift_px, "turn_deg": move.turn_deg}
                 tracker.events.append(Event("camera_moved", view.time_s, data))
+
+
+def _kind_of(method: Method) -> Callable[[Arena, int, int, Callable[[str], None]], ArenaTracker]:
+    """Only the one that is chosen is imported."""
+    if method.tracker == "ldof":
+        from cagewatch.tracking.ldof_tracker import LdofTracker
+
+        return LdofTracker
+    from cagewatch.tracking.tracker import Tracker
+
+    return Tracker
 
 
 def _part(arrays: Mapping[str, Array], part: str) -> dict[str, Array]:

@@ -1,10 +1,11 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cagewatch.errors import InputError
+from cagewatch.method import FlowName, SegmenterName, TrackerName
 
 Animals = Annotated[int | None, typer.Option(help="Animals in each arena.  [default: 1]")]
 Fps = Annotated[float | None, typer.Option(help="Frame rate of an image folder; overrules a file's stamps.")]
@@ -13,6 +14,24 @@ Metrics = Annotated[str | None, typer.Option(help="HOST:PORT for Prometheus, or 
 Kind = Annotated[str | None, typer.Option(help="blend (the default), boosting, forest, lstm, bilstm or tcn.")]
 Points = Annotated[str | None, typer.Option(help="Only these keypoints, with commas between them.")]
 Seed = Annotated[int | None, typer.Option(min=0, max=2**31 - 1, help="[default: 0]")]
+Tracker = Annotated[
+    TrackerName | None,
+    typer.Option(case_sensitive=False, help="ldof goes by optical flow alone.  [default: silhouette]"),
+]
+Moving = Annotated[bool, typer.Option("--moving", help="The camera moves. Places are those in the scene.")]
+Flow = Annotated[
+    FlowName | None,
+    typer.Option(case_sensitive=False, help="ldof is slow, and for small, fast things.  [default: dis]"),
+]
+Segmenter = Annotated[
+    SegmenterName | None,
+    typer.Option(case_sensitive=False, help="What groups the motion.  [default: propagation]"),
+]
+
+
+def given(**options: object) -> dict[str, Any]:
+    """Those that were on the command line."""
+    return {name: value for name, value in options.items() if value}
 
 
 def kind_of(kind: str | None) -> str:

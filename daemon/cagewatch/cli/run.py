@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from cagewatch.cli import DAMAGED
-from cagewatch.cli.options import Animals, Fps, Metrics, Publish
+from cagewatch.cli.options import Animals, Flow, Fps, Metrics, Moving, Publish, Segmenter, Tracker, given
 from cagewatch.errors import InputError
 
 HIDDEN_SOURCE = "CAGEWATCH_SOURCE"
@@ -26,6 +26,10 @@ def run(
     metrics: Metrics = None,
     workers: Annotated[int | None, typer.Option(min=1, help="At most; by default one for each core.")] = None,
     data_dir: Annotated[Path | None, typer.Option(help="Where to store.  [default: data]")] = None,
+    tracker: Tracker = None,
+    moving: Moving = False,
+    flow: Flow = None,
+    segmenter: Segmenter = None,
 ) -> None:
     """Track live, publish and store. A recording plays at its own pace."""
     source = os.environ.pop(HIDDEN_SOURCE, "") or _kept_from_process_list(source)
@@ -36,14 +40,17 @@ def run(
 
     def read() -> Config:
         table: dict[str, Any]
+        camera = given(loop=loop, tracker=tracker, moving=moving, flow=flow, segmenter=segmenter)
+        camera |= {} if fps is None else {"fps": fps}
         if not source.lower().endswith(".toml"):
-            table = {"daemon": {}, "cameras": {UNNAMED: {"source": source, "fps": fps, "loop": loop}}}
-        elif fps is not None or loop:
-            raise InputError(f"{source}: --fps and --loop are for a single source. Set them for each camera.")
+            table = {"daemon": {}, "cameras": {UNNAMED: {"source": source, **camera}}}
+        elif camera:
+            raise InputError(f"{source}: --{min(camera)} is for a single source. Set it for each camera.")
         else:
             table = load_config(Path(source)).model_dump()
-        options = {"publish": publish, "replay": replay, "metrics": metrics, "data_dir": data_dir}
-        table["daemon"] |= {key: value for key, value in (options | {"workers": workers}).items() if value}
+        table["daemon"] |= given(
+            publish=publish, replay=replay, metrics=metrics, data_dir=data_dir, workers=workers
+        )
         return parse_config(table, origin="command line").with_animals(animals)
 
     if not serve(read(), read):

@@ -4,14 +4,16 @@ import os
 import sys
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cagewatch.cli import DAMAGED
-from cagewatch.cli.options import Animals, Fps
+from cagewatch.cli.options import Animals, Flow, Fps, Moving, Segmenter, Tracker, given
 from cagewatch.errors import InputError
+from cagewatch.method import USUAL, Method
 from cagewatch.runtime import starting_up
 
 if TYPE_CHECKING:
@@ -38,6 +40,10 @@ def track(
     as_live: Annotated[bool, typer.Option("--as-live", help="Never look ahead, like the daemon.")] = False,
     events: Annotated[Path | None, typer.Option(help="Also write the events, as JSON lines.")] = None,
     overlay: Annotated[Path | None, typer.Option(help="Also write an .mp4 with the tracks drawn in.")] = None,
+    tracker: Tracker = None,
+    moving: Moving = False,
+    flow: Flow = None,
+    segmenter: Segmenter = None,
 ) -> None:
     """Track recordings at full speed, into a table with a row for each frame and animal."""
     with ExitStack() as stack:
@@ -50,13 +56,14 @@ def track(
                 raise InputError("--overlay takes one video. Track each with a command of its own.")
             targets = Targets(out, events, overlay)
             refuse_clashes(targets, [*map(Path, videos), config])
-            arenas, behavior, config_fps = _set_up(config, camera, animals)
+            arenas, behavior, config_fps, method = _set_up(config, camera, animals)
+            method = replace(method, **given(tracker=tracker, moving=moving, flow=flow, segmenter=segmenter))
             recordings = [open_video(video, config_fps if fps is None else fps) for video in videos]
             results = Results(targets, arenas, len(videos) > 1, stack)
             from cagewatch.pipeline import Pipeline  # Last, so that a mistake is answered at once.
 
         for recording in recordings:
-            pipeline = Pipeline(arenas, behavior=behavior, scored=events is not None)
+            pipeline = Pipeline(arenas, method=method, behavior=behavior, scored=events is not None)
             if not as_live:
                 pipeline.learn(recording)
             print(_track_one(recording, pipeline, results), file=sys.stderr)
@@ -69,18 +76,23 @@ def track(
 
 def _set_up(
     path: Path | None, camera: str | None, animals: int | None
-) -> "tuple[list[Arena], dict[str, BehaviorSettings], float | None]":
+) -> "tuple[list[Arena], dict[str, BehaviorSettings], float | None, Method]":
     from cagewatch.arena import UNNAMED, Arena
 
     if path is None:  # Spares the import of pydantic, which costs as much as several hundred frames.
         if camera:
             raise InputError("--camera picks a camera of a config. Give --config too.")
-        return [Arena(UNNAMED, 1 if animals is None else animals)], {}, None
+        return [Arena(UNNAMED, 1 if animals is None else animals)], {}, None, USUAL
     from cagewatch.config import load_config
 
     config = load_config(path).with_animals(animals)
     camera = config.camera_of(camera, path)
-    return config.arenas_of(camera), config.behavior_of(camera), config.fps_of(camera)
+    return (
+        config.arenas_of(camera),
+        config.behavior_of(camera),
+        config.fps_of(camera),
+        config.method_of(camera),
+    )
 
 
 def _track_one(recording: "Recording", pipeline: "Pipeline", results: "Results") -> str:

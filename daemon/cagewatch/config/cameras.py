@@ -13,6 +13,7 @@ from cagewatch.config.fields import Count, Name, Place, Positive, Section, besid
 from cagewatch.config.passwords import with_passwords
 from cagewatch.errors import InputError
 from cagewatch.lens import Lens, MeasuredLens, StraightEdges
+from cagewatch.method import USUAL, FlowName, Method, SegmenterName, TrackerName
 
 Edge = Annotated[tuple[Place, ...], Field(min_length=3)]
 Row = tuple[float, float, float]
@@ -68,6 +69,10 @@ class CameraConfig(Section):
     timeout_s: Annotated[Positive, Field(le=600)] = Source.timeout_s
     lens: LensConfig | None = None
     record: RecordConfig | None = None
+    tracker: TrackerName = USUAL.tracker
+    moving: bool = USUAL.moving
+    flow: FlowName = USUAL.flow
+    segmenter: SegmenterName = USUAL.segmenter
 
     @field_validator("source", mode="before")
     @classmethod
@@ -98,7 +103,14 @@ class CameraConfig(Section):
             raise ValueError("an RTSP camera sets its own rate; remove fps")
         if self.record and (kind is Kind.SIMULATED or os.path.isdir(self.source)):
             raise ValueError("a simulated cage or a folder of images has no video to record; remove record")
+        try:
+            self.method()
+        except InputError as error:
+            raise ValueError(error) from None
         return self
+
+    def method(self) -> Method:
+        return Method(self.tracker, self.moving, self.flow, self.segmenter)
 
     def build(self) -> Source:
         """Raises InputError if a password is not to be had."""
@@ -109,5 +121,5 @@ class CameraConfig(Section):
 
     def same_pictures(self, other: Self) -> bool:
         """Whether the two differ only in what is done with the pictures."""
-        aside = {"timeout_s", "lens", "record"}
+        aside = {"timeout_s", "lens", "record", "tracker", "moving", "flow", "segmenter"}
         return self.model_dump(exclude=aside) == other.model_dump(exclude=aside)

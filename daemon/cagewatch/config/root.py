@@ -19,6 +19,7 @@ from cagewatch.config.outputs import MAX_OUTPUTS, MAX_TRIGGERS, OutputConfig, Tr
 from cagewatch.config.wiring import awaited_in, check_wiring, is_watched, wiring_of
 from cagewatch.errors import InputError
 from cagewatch.learning.settings import BehaviorSettings
+from cagewatch.method import USUAL, Method
 
 MAX_CAMERAS = 64
 
@@ -88,6 +89,9 @@ class Config(Section):
         """The rate of a recording that the camera stands for. A real camera's is a request, not a fact."""
         section = self.cameras.get(camera)
         return section.fps if section and kind_of(section.source) is not Kind.V4L2 else None
+
+    def method_of(self, camera: str) -> Method:
+        return self.cameras[camera].method() if camera in self.cameras else USUAL
 
     def sections_of(self, camera: str | None = None) -> dict[str, tuple[Arena, ArenaConfig]]:
         """By arena, for one camera or all."""

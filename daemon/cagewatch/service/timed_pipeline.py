@@ -27,7 +27,12 @@ class TimedPipeline:
         self._stage_s = dict.fromkeys(STAGES, 0.0)
         self._lap_start_s = 0.0
         self._last: Token | None = None
-        self.pipeline = Pipeline(config.arenas_of(camera), behavior=config.behavior_of(camera), lap=self._lap)
+        self.pipeline = Pipeline(
+            config.arenas_of(camera),
+            method=config.method_of(camera),
+            behavior=config.behavior_of(camera),
+            lap=self._lap,
+        )
 
     def track(self, token: Token, image: Array, maintained: Collection[str], send: Send) -> list[Observation]:
         self._lap_start_s, self._last = time.perf_counter(), token

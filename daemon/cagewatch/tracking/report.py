@@ -1,6 +1,7 @@
 """Turns tracks into what users see: picture pixels, centimetres, confidence, and lost and found."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -29,47 +30,56 @@ class Placing:
         return math.degrees(heading + self.turn) % 360 % 360  # Twice, as -1e-20 % 360 is 360.
 
 
+class Presence:
+    """Says when an animal is lost, and when it is found."""
+
+    def __init__(self) -> None:
+        self._placed: dict[int, Animal] = {}
+
+    def note(self, animals: Sequence[Animal], time_s: float, events: list[Event]) -> None:
+        for animal in animals:
+            last = self._placed.pop(animal.animal, None)
+            if placed := animal.x_px is not None:
+                self._placed[animal.animal] = animal
+            if placed == (last is None):
+                known = last or animal
+                data = {"animal": animal.animal, "state": animal.state.value}
+                place = {"x_px": known.x_px, "y_px": known.y_px}
+                events.append(Event("found" if placed else "lost", time_s, data | place))
+
+
 class Reporter:
     def __init__(self, arena: Arena, width: int, height: int) -> None:
         self._arena, self._size = arena, (width, height)
-        self._last: list[Animal] = [Animal(number) for number in range(arena.animals)]
         self._frames_of: tuple[object, ...] = (None, None, None)
-        self._tracks: list[Track | None] = []
+        self._tracks: list[Track | None] = [None] * arena.animals
 
-    def report(
-        self,
-        follower: Follower | None,
-        sway: Array | None,
-        to_scene: Array,
-        time_s: float,
-        events: list[Event],
-    ) -> tuple[Animal, ...]:
+    def report(self, follower: Follower | None, sway: Array | None, to_scene: Array) -> tuple[Animal, ...]:
         """Without a follower, every animal is absent."""
-        self._tracks = [*follower.roster.places] if follower else [None] * len(self._last)
-        if follower:
-            self._place(follower.grid, sway, to_scene)
-        for number, track in enumerate(self._tracks):
-            if follower is None or track is None or track.lost:
-                animal = Animal(number, state=State.ABSENT if track is None else track.state)
-            else:
-                animal = self._describe(number, track, follower.body)
-            last, self._last[number] = self._last[number], animal
-            if (last.x_px is None) != (animal.x_px is None):
-                kind, known = ("found", animal) if last.x_px is None else ("lost", last)
-                data = {"animal": number, "state": animal.state.value, "x_px": known.x_px, "y_px": known.y_px}
-                events.append(Event(kind, time_s, data))
-        return tuple(self._last)
+        if follower is None:
+            return self.describe([None] * self._arena.animals, None)
+        self.place(follower.grid, sway, to_scene)
+        return self.describe(follower.roster.places, follower.body)
+
+    def describe(self, places: Sequence[Track | None], body: Body | None) -> tuple[Animal, ...]:
+        self._tracks = [*places]
+        return tuple(
+            Animal(number, state=State.ABSENT if track is None else track.state)
+            if body is None or track is None or track.lost
+            else self._describe(number, track, body)
+            for number, track in enumerate(places)
+        )
 
     def silhouettes(self) -> list[Array | None]:
         """The outline of each animal that the last report placed. In a crowd, it is that of an ellipse."""
         return [
             None
-            if track is None or animal.x_px is None
+            if track is None or track.lost
             else cv2.transform(_outline(track).astype(np.float32), self._picture.matrix)
-            for animal, track in zip(self._last, self._tracks, strict=True)
+            for track in self._tracks
         ]
 
-    def _place(self, grid: Grid, sway: Array | None, to_scene: Array) -> None:
+    def place(self, grid: Grid, sway: Array | None, to_scene: Array) -> None:
         old_grid, old_sway, old_scene = self._frames_of
         if not (grid is old_grid and sway is old_sway and to_scene is old_scene):
             self._frames_of = (grid, sway, to_scene)

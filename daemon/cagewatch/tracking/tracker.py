@@ -1,14 +1,17 @@
-"""The tracker of one arena: finds out what the animals look like, then has them followed."""
+"""The usual tracker of one arena: finds out what the animals look like, then has them followed."""
 
 import math
 from collections.abc import Callable, Mapping
 
+from cagewatch.arena import Arena
 from cagewatch.motion.view import IDENTITY, View, box_of
-from cagewatch.tracking.checkpoint import restore_follower
+from cagewatch.tracking.checkpoint import restore_follower, snapshot_follower
 from cagewatch.tracking.discovery import Discovery
 from cagewatch.tracking.follower import Follower, is_due, layers_for
+from cagewatch.tracking.interface import ArenaTracker
+from cagewatch.tracking.report import Reporter
 from cagewatch.tracking.sightings import NEW_GROUND, Sighting
-from cagewatch.values import Array, Event, State
+from cagewatch.values import Animal, Array, Event, State
 
 LOOK_S, IDLE_LOOK_S = 0.2, 1.0  # Between looks for animals: while there is something to learn, and later.
 UPSET = 1.5  # A kind with so many times the support of the followed one replaces it.
@@ -16,14 +19,14 @@ STRANGERS = 2.5  # Recent looks with an animal of the other shade, before both s
 LONG_WALK = 100.0  # Body lengths, after which an animal needs no one's vote.
 
 
-class Tracker:
-    def __init__(self, inside: Array, animals: int, lap: Callable[[str], None]) -> None:
+class Tracker(ArenaTracker):
+    def __init__(self, arena: Arena, width: int, height: int, lap: Callable[[str], None]) -> None:
+        inside, self._reporter = arena.mask(width, height), Reporter(arena, width, height)
         self.events: list[Event] = []
-        """Filled by the tracker, and emptied by whoever reads it."""
         self.follower: Follower | None = None
         self._inside, self._region = inside, box_of(inside)
         self._discovery = Discovery(self._region, inside)
-        self._animals, self._lap = animals, lap
+        self._animals, self._lap = arena.animals, lap
         self._looked_s = -math.inf
         self._strangers = 0.0
         self._restored = False
@@ -38,12 +41,29 @@ class Tracker:
         least = min(track.travel for track in follower.roster.animals())
         return least > LONG_WALK or (least > 2 and self._discovery.agrees(follower.body.is_like))
 
+    @property
+    def obscured(self) -> bool:
+        return self.follower is not None and self.follower.scene.obscured
+
+    def report(self, view: View, to_scene: Array) -> tuple[Animal, ...]:
+        return self._reporter.report(self.follower, view.sway, to_scene)
+
+    def silhouettes(self) -> list[Array | None]:
+        return self._reporter.silhouettes()
+
+    def pause(self, time_s: float) -> None:
+        if self.follower is not None:
+            self.follower.scene.end_visit(time_s)
+
     def rewind(self) -> None:
         self._looked_s = -math.inf
         self._discovery.place(self._region, self._inside)
         if self.follower is not None:
             self.follower.rewind(trusting=bool(self.follower.roster.animals()))
         self.events.clear()
+
+    def snapshot(self) -> dict[str, Array]:
+        return {} if self.follower is None else snapshot_follower(self.follower)
 
     def restore(self, saved: Mapping[str, Array]) -> None:
         self.follower = restore_follower(saved, self._animals, self.events, self._lap)
