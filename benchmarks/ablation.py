@@ -1,6 +1,6 @@
 """What each stage contributes, and whether confidence predicts error, on videos with known positions.
 
-    python benchmarks/ablation.py FOLDER...
+    python benchmarks/ablation.py FOLDER... [--every N] [--frames N]
 
 Each folder has a case.json (video, animals, body_px, and optionally truth) and a truth.csv (frame, animal,
 x, y). Videos are tracked as they would be live, and scored from the first frame.
@@ -10,11 +10,12 @@ import argparse
 import csv
 import json
 import math
+import time
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import partial
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,7 +26,7 @@ use_one_thread()
 import numpy as np  # noqa: E402
 from scipy.optimize import linear_sum_assignment  # noqa: E402
 
-from cagewatch import Arena, Pipeline, open_video  # noqa: E402
+from cagewatch import Arena, Method, Pipeline, open_video  # noqa: E402
 from cagewatch.motion.segmentation import Segmentation  # noqa: E402
 from cagewatch.motion.trajectories import Trajectories  # noqa: E402
 from cagewatch.tracking.kalman import SPEED, Motion  # noqa: E402
@@ -43,27 +44,32 @@ def believe(motion, x, y, error):
     motion.x, motion.y, motion.doubt = x, y, min(error, motion.doubt)
 
 
+THESIS = "LDOF and Kalman filter"
 VARIANTS = {
     "everything": nullcontext,
     "no flow": lambda: patch.object(Trajectories, "seed", lambda *_: None),
     "no label propagation": lambda: patch.object(Segmentation, "update", lambda *_: None),
     "no Kalman filter": lambda: patch.multiple(Motion, predict=stay_put, see=believe, feel=lambda *_: None),
+    THESIS: nullcontext,
 }
 
 
-def run(folder: Path, variant: str, every: int) -> dict:
+def run(folder: Path, variant: str, every: int, frames: int | None) -> dict:
     case = json.loads((folder / "case.json").read_text())
     truth = defaultdict(dict)
     with (folder / case.get("truth", "truth.csv")).open() as file:
         for row in filter(lambda row: row["x"], csv.DictReader(file)):
             truth[int(row["frame"])][row["animal"]] = complex(float(row["x"]), float(row["y"]))
-    pipeline, video = Pipeline([Arena(animals=case["animals"])]), folder / case["video"]
+    method = Method(tracker="ldof") if variant == THESIS else Method()
+    pipeline, video = Pipeline([Arena(animals=case["animals"])], method=method), folder / case["video"]
     errors, partner, tally = [], {}, Counter()
     with VARIANTS[variant]():
-        for index, frame in enumerate(open_video(video, fps=1 if video.is_dir() else None)):
+        for index, frame in enumerate(islice(open_video(video, fps=1 if video.is_dir() else None), frames)):
             if index % every:
                 continue
+            start = time.process_time()
             told = [a for a in pipeline.update(*frame)[0].animals if a.x_px is not None]
+            tally.update(frames=1, cpu_ms=1000 * (time.process_time() - start))
             true = truth.get(index, {})
             gaps = abs(np.subtract.outer(list(true.values()), [complex(a.x_px, a.y_px) for a in told]))
             tally["missed"] += len(true)
@@ -82,16 +88,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--every", type=int, default=1, help="use only every Nth frame")
+    parser.add_argument("--frames", type=int, help="stop each video after so many frames")
+    parser.add_argument("--jobs", type=int, help="processes; by default one for each core")
     args = parser.parse_args()
     folders = [folder for folder in args.folders if (folder / "case.json").exists()]
     jobs = list(product(folders, VARIANTS))
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(args.jobs) as pool:
         results = dict(
-            zip(jobs, pool.map(partial(run, every=args.every), *zip(*jobs, strict=True)), strict=True)
+            zip(
+                jobs,
+                pool.map(partial(run, every=args.every, frames=args.frames), *zip(*jobs, strict=True)),
+                strict=True,
+            )
         )
     for variant in VARIANTS:
         tally = sum((results[folder, variant]["tally"] for folder in folders), Counter())
-        print(f"{variant:22}{tally['missed']:6} of {tally['positions']} missed, {tally['switches']} switches")
+        median = np.median([error for f in folders for _, error in results[f, variant]["errors"]])
+        print(
+            f"{variant:22}{tally['missed']:6} of {tally['positions']} missed, {tally['switches']} switches,"
+            f" median error {median:.3f}, {tally['cpu_ms'] / tally['frames']:.1f} ms of CPU a frame"
+        )
     confidence, error = np.concatenate(
         [np.reshape(results[f, "everything"]["errors"], (-1, 2)) for f in folders]
     ).T

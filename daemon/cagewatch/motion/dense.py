@@ -1,16 +1,15 @@
 """Dense optical flow, by either of two methods behind one interface."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from cagewatch.errors import InputError
+from cagewatch.method import FlowName
 from cagewatch.motion.ldof import large_displacement_flow
 from cagewatch.values import Array
 
-FlowName = Literal["dis", "ldof"]
 DenseFlow = Callable[[Array, Array], Array]
 """From two 8-bit grey pictures of one size to float32 (H, W, 2): the px that each pixel of the first moves."""
 
@@ -25,7 +24,11 @@ def dense_flow(name: FlowName = "dis") -> DenseFlow:
     method = _dis() if name == "dis" else large_displacement_flow
 
     def flow(before: Array, after: Array) -> Array:
-        if before.shape != after.shape or before.ndim != 2 or {before.dtype.name, after.dtype.name} != {"uint8"}:
+        if (
+            before.shape != after.shape
+            or before.ndim != 2
+            or {before.dtype.name, after.dtype.name} != {"uint8"}
+        ):
             raise InputError(
                 f"There is no flow from a picture of {before.shape} {before.dtype} to one of {after.shape}"
                 f" {after.dtype}. Give two 8-bit grey pictures of one size."

@@ -7,6 +7,7 @@ wherever they fit the pictures better.
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cagewatch.motion.ldof_matches import Matches, find_matches
 from cagewatch.motion.ldof_solver import relax
@@ -14,7 +15,7 @@ from cagewatch.values import Array
 
 COARSEST_SIDE_PX = 12
 BLUR_PX = 0.7
-COARSE_STEPS, FINEST_STEPS = 2, 1  # Fixed-point steps on a level. The finest is three quarters of the work.
+MOST_STEPS = 3  # Fixed-point steps on a coarse level. The finest, most of the work, gets one.
 PATCH = (5, 5)
 WORST_MISFIT = 60.0  # Grey levels. A few pixels of something else must not outvote the rest of a patch.
 MOST_SHIFTS, LEAST_SUPPORT = 12, 1.0  # Shifts tried on a level, and the weight of matches that each needs.
@@ -28,11 +29,23 @@ def large_displacement_flow(before: Array, after: Array) -> Array:
     pyramid = [[cv2.GaussianBlur(picture.astype(np.float32), (3, 3), BLUR_PX) for picture in (before, after)]]
     while min(pyramid[-1][0].shape) >= 2 * COARSEST_SIDE_PX:
         pyramid.append([cv2.pyrDown(picture) for picture in pyramid[-1]])
-    flow = np.zeros((2, *pyramid[-1][0].shape), np.float32)
-    for pictures in reversed(pyramid):
+    flow = _pan(*pyramid[-1]) / 2
+    for depth, pictures in reversed(list(enumerate(pyramid))):
         level = _Level(*pictures)
-        flow = level.solve(level.enlarged(flow), FINEST_STEPS if pictures is pyramid[0] else COARSE_STEPS)
+        flow = level.solve(level.enlarged(flow), min(depth + 1, MOST_STEPS))
     return cv2.merge(list(flow[:, :height, :width]))
+
+
+def _pan(before: Array, after: Array) -> Array:
+    """The shift of the whole picture, as flow of one pixel. It is zero unless another is clearly better."""
+    height, width = before.shape
+    down, across = min(height // 3, COARSEST_SIDE_PX), min(width // 3, COARSEST_SIDE_PX)
+    padded = np.pad(after, ((down, down), (across, across)), constant_values=np.nan)
+    gaps = np.minimum(abs(sliding_window_view(padded, before.shape) - before), WORST_MISFIT)
+    misfits = np.nanmean(gaps, axis=(2, 3))
+    y, x = np.unravel_index(misfits.argmin(), misfits.shape)
+    shift = (x - across, y - down) if misfits[y, x] < BETTER * misfits[down, across] else (0, 0)
+    return np.array(shift, np.float32).reshape(2, 1, 1)
 
 
 class _Level:

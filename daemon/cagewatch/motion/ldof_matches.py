@@ -11,13 +11,11 @@ STEP = 2  # Pixels between descriptors. The variational solve mends an error of 
 CELL = 2  # Steps between the 3 x 3 histograms of a descriptor, which so covers about 14 px.
 SHADE = 0.5  # What a cell's grey level counts for beside its gradients: a plain animal has little else.
 NEARNESS = 0.1  # Grey levels for each pixel of distance. Of two look-alikes, the nearer wins.
-LEAST_MISFIT, NOISE_MULTIPLE = 4.0, 3.0  # Unexplained: so many grey levels off, and so many times the median.
-MOST_SOURCES, MOST_TARGETS = 600, 6000  # The worst explained are kept, which bounds the time of the search.
+NOISE_MULTIPLE = 3.0  # A place is unexplained when its misfit is so many times the median.
+NOISE_RANGE = (1.3, 4.0)  # Grey levels. A higher median is no noise: the whole picture is unexplained.
+MOST_SOURCES, MOST_TARGETS = 600, 4000  # The worst explained are kept, which bounds the time of the search.
 RIVAL_STEPS = 3  # A second-best match lies further than this from the best.
 MOST_WEIGHT = 4.0
-
-_ANGLES = np.arange(4) * np.pi / 4
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
 class Matches(NamedTuple):
@@ -34,26 +32,47 @@ def find_matches(before: Array, after: Array, lands: Array, misfit: Array) -> Ma
     (d2 - d1) / d1, from the squared distances to the best target and to the best one elsewhere.
     """
     misfit, lands = misfit[::STEP, ::STEP], lands[:, ::STEP, ::STEP]
-    bad = misfit > max(LEAST_MISFIT, NOISE_MULTIPLE * float(np.median(misfit[::3, ::3])))
-    sources, targets = _worst(bad, misfit, MOST_SOURCES), np.empty((0, 2), int)
-    if len(sources):
-        unreached = _unreached(lands[:, ~bad], misfit.shape)
-        change = cv2.blur(cv2.absdiff(before, after), (5, 5))[::STEP, ::STEP]
-        targets = _worst(unreached, change, MOST_TARGETS)
+    bad = misfit > NOISE_MULTIPLE * np.clip(np.median(misfit[::3, ::3]), *NOISE_RANGE)
+    none = Matches(np.empty((0, 2), int), np.empty((0, 2), np.float32), np.empty(0, np.float32))
+    if not bad.any():
+        return none
+    change = cv2.blur(cv2.absdiff(before, after), (5, 5))[::STEP, ::STEP]
+    sources = _worst(bad, misfit, MOST_SOURCES)
+    targets = _worst(_unreached(lands[:, ~bad], misfit.shape), change, MOST_TARGETS)
     if not len(targets):
-        return Matches(targets, np.empty((0, 2), np.float32), np.empty(0, np.float32))
-    these, those = _describe(before, sources), _describe(after, targets)
-    distances = these @ (-2 * those.T)
-    distances += np.einsum("ij,ij->i", those, those)
-    distances += np.einsum("ij,ij->i", these, these)[:, None]
+        return none
+    distances = _distances(_describe(before, sources), _describe(after, targets))
     best = distances.argmin(axis=1)
     mutual = np.flatnonzero(distances[:, best].argmin(axis=0) == np.arange(len(best)))
-    distances, sources, found = distances[mutual], sources[mutual], targets[best[mutual]]
-    first = np.maximum(distances.min(axis=1), 1)
-    across, down = (abs(np.subtract.outer(found[:, i], targets[:, i], dtype=np.int16)) for i in (0, 1))
-    second = distances.min(axis=1, where=np.maximum(across, down) > RIVAL_STEPS, initial=np.inf)
-    weights = np.clip((second - first) / first, 0, MOST_WEIGHT)
-    return Matches(STEP * sources, (STEP * (found - sources)).astype(np.float32), weights)
+    distances, sources, best = distances[mutual], sources[mutual], best[mutual]
+    rows = np.arange(len(best))
+    first = np.maximum(distances[rows, best], 1)
+    distances[rows[:, None, None], _beside(targets, best, misfit.shape)] = np.inf
+    weights = np.clip((distances.min(axis=1) - first) / first, 0, MOST_WEIGHT)
+    return Matches(STEP * sources, (STEP * (targets[best] - sources)).astype(np.float32), weights)
+
+
+def _distances(these: Array, those: Array) -> Array:
+    """Squared, for every pair, in one matrix product."""
+    left = np.column_stack([these, np.square(these).sum(axis=1), np.ones_like(these[:, 0])])
+    right = np.column_stack([-2 * those, np.ones_like(those[:, 0]), np.square(those).sum(axis=1)])
+    return np.asarray(left @ right.T)
+
+
+def _beside(targets: Array, best: Array, shape: tuple[int, ...]) -> Array:
+    """For each best target, the numbers of the targets that are too near to be its rivals."""
+    numbers = np.full(shape, -1)
+    numbers[targets[:, 1], targets[:, 0]] = np.arange(len(targets))
+    near = _around(numbers, targets[best], np.arange(-RIVAL_STEPS, RIVAL_STEPS + 1))
+    return np.where(near < 0, best[:, None, None], near)
+
+
+def _around(values: Array, places: Array, offsets: Array) -> Array:
+    """The values on a square of offsets round each place."""
+    height, width = values.shape[:2]
+    x = (places[:, 0, None, None] + offsets).clip(0, width - 1)
+    y = (places[:, 1, None, None] + offsets[:, None]).clip(0, height - 1)
+    return values.reshape(-1, *values.shape[2:]).take(y * width + x, axis=0)
 
 
 def _worst(chosen: Array, misfit: Array, most: int) -> Array:
@@ -75,13 +94,9 @@ def _unreached(lands: Array, shape: tuple[int, ...]) -> Array:
 
 def _describe(picture: Array, places: Array) -> Array:
     """For each place, histograms of oriented gradients and grey levels in 3 x 3 cells, and the place itself."""
-    slope = cv2.merge([cv2.Sobel(picture, cv2.CV_32F, *order, scale=0.25) for order in ((1, 0), (0, 1))])
-    along = cv2.transform(slope, _DIRECTIONS)
+    x, y = (cv2.Sobel(picture, cv2.CV_32F, *order, scale=0.25) for order in ((1, 0), (0, 1)))
+    along = [x, y, (x + y) * 0.5**0.5, (x - y) * 0.5**0.5]
     # Signed and unsigned sums along four directions span the histogram of eight.
-    cells = np.dstack([cv2.pyrDown(layer) for layer in (along, np.abs(along), SHADE * picture)])
-    height, width = cells.shape[:2]
-    around = CELL * np.arange(-1, 2)
-    x = (places[:, 0, None, None] + around).clip(0, width - 1)
-    y = (places[:, 1, None, None] + around[:, None]).clip(0, height - 1)
-    looks = cells[y, x].reshape(len(places), -1)
+    cells = cv2.merge([cv2.pyrDown(layer) for layer in (*along, *map(np.abs, along), SHADE * picture)])
+    looks = _around(cells, places, CELL * np.arange(-1, 2)).reshape(len(places), -1)
     return np.hstack([looks, NEARNESS * STEP * places], dtype=np.float32)

@@ -1,7 +1,7 @@
 """One fixed-point step on the energy of large-displacement flow, by red-black over-relaxation.
 
-    E(w) = Ψ(|I2(x + w) - I1(x)|²) + GRADIENT Ψ(|∇I2(x + w) - ∇I1(x)|²)
-           + SMOOTHNESS Ψ(|∇u|² + |∇v|²) + MATCH weight Ψ(|w - shift|²),      Ψ(s²) = √(s² + ε²)
+E(w) = Ψ(|I2(x + w) - I1(x)|²) + GRADIENT Ψ(|∇I2(x + w) - ∇I1(x)|²)
+       + SMOOTHNESS Ψ(|∇u|² + |∇v|²) + MATCH weight Ψ(|w - shift|²),      Ψ(s²) = √(s² + ε²)
 """
 
 import cv2
@@ -10,7 +10,7 @@ import numpy as np
 from cagewatch.motion.ldof_matches import Matches
 from cagewatch.values import Array
 
-GRADIENT, SMOOTHNESS, MATCH = 3.0, 12.0, 10.0  # Beside brightness constancy, in grey levels.
+GRADIENT, SMOOTHNESS, MATCH = 3.0, 12.0, 30.0  # Beside brightness constancy, in grey levels.
 GREY_EPSILON, FLOW_EPSILON, MATCH_EPSILON = 1.0, 0.05, 1.0  # A match is no more exact than a pixel.
 SWEEPS, OVER_RELAXATION = 5, 1.7
 
