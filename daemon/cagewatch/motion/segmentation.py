@@ -1,15 +1,11 @@
 """Online motion segmentation by label propagation (Elqursh and Elgammal)."""
 
-import math
-
 import numpy as np
-from scipy.spatial.distance import cdist
 
+from cagewatch.motion.affinity import Affinity, AllPairs
 from cagewatch.motion.trajectories import Trajectories
 from cagewatch.values import Array
 
-FLOW_NOISE_PX = 0.2  # Of one step of one point.
-MEMORY_S = 0.5  # The running maxima decay, or animals that once parted could never move as one.
 SPREAD = 0.9  # How much a point trusts its neighbours beside its own last label.
 ROUNDS = 4
 CUT = 0.05  # A label splits under this normalised cut.
@@ -17,13 +13,12 @@ FEWEST = 3  # Points on each side of a split.
 
 
 class Segmentation:
-    """Gives each live trajectory the label of the group that it moves with."""
+    """Gives each of a tracker's few trajectories the label of the group that it moves with."""
 
     def __init__(self, slots: int, reach_px: float) -> None:
         self.labels = np.zeros(slots, int)
-        self._reach_px = reach_px
-        self._motion = np.zeros((slots, slots))
-        self._space = np.zeros((slots, slots))
+        self._links = AllPairs(reach_px)
+        self._affinity = Affinity(self._links)
         self._one_hot = np.eye(slots // FEWEST)
         self._beliefs = self._one_hot[self.labels]
 
@@ -31,32 +26,10 @@ class Segmentation:
         live = points.alive.nonzero()[0]
         if len(live) < FEWEST:
             return
-        weights, steps = self._affinity(points, live)
-        beliefs = self._propagate(weights, self._beliefs[live], points.fresh[live])
-        self._split(weights, beliefs, steps)
+        weights = self._affinity.update(points, live)
+        beliefs = propagate(weights, self._beliefs[live], points.fresh[live])
+        self._split(weights, beliefs, self._links.steps)
         self._beliefs[live], self.labels[live] = beliefs, beliefs.argmax(axis=1)
-
-    def _affinity(self, points: Trajectories, live: Array) -> tuple[Array, Array]:
-        """exp(-motion - space), where both are the running maxima of each pair's distance."""
-        steps = points.velocities * points.step_s
-        spread = math.sqrt(float(np.square(steps[live]).sum()) / len(live))
-        steps /= max(spread / 2, 2 * FLOW_NOISE_PX)
-        places = points.places / self._reach_px
-        kept = np.where(points.fresh, 0, math.exp(-points.step_s / MEMORY_S / 2))
-        kept = kept[:, None] * kept
-        np.maximum(self._motion * kept, cdist(steps, steps, "sqeuclidean"), out=self._motion)
-        np.maximum(self._space * kept, cdist(places, places, "sqeuclidean"), out=self._space)
-        distance = (self._motion + self._space).take(live, 0).take(live, 1)
-        return np.exp(-np.minimum(distance, 30)), steps[live]
-
-    def _propagate(self, weights: Array, prior: Array, fresh: Array) -> Array:
-        """Z = Z0 + aPZ. Labels that have come to move alike merge here, as the larger floods the smaller."""
-        prior[fresh] = 1e-6 * self._one_hot[0]
-        walk = weights * (SPREAD / weights.sum(axis=1, keepdims=True))
-        beliefs = prior
-        for _ in range(ROUNDS):
-            beliefs = prior + walk @ beliefs
-        return beliefs / beliefs.sum(axis=1, keepdims=True)
 
     def _split(self, weights: Array, beliefs: Array, steps: Array) -> None:
         """Try the normalised cut on one label: the one whose points disagree the most."""
@@ -72,6 +45,20 @@ class Segmentation:
         if side is not None:
             beliefs[:, unused] = 0
             beliefs[own], beliefs[own[side]] = self._one_hot[worst], self._one_hot[unused]
+
+
+def propagate(weights: Array, prior: Array, fresh: Array, default: int = 0) -> Array:
+    """Z = Z0 + aPZ on a dense or sparse graph. Of labels that move alike, the larger floods the smaller.
+
+    A fresh trajectory has no label of its own, and takes the default only if no other reaches it.
+    """
+    prior[fresh] = 0
+    prior[fresh, default] = 1e-6
+    share = (SPREAD / weights.sum(axis=1))[:, None]
+    beliefs = prior
+    for _ in range(ROUNDS):
+        beliefs = prior + share * (weights @ beliefs)
+    return beliefs / beliefs.sum(axis=1, keepdims=True)
 
 
 def weakest_side(weights: Array) -> Array | None:

@@ -1,9 +1,10 @@
 """The online segmenters of a whole scene's trajectories, by name."""
 
-from typing import Literal
+from cagewatch.method import SegmenterName
+from cagewatch.motion.eigenmaps import Eigenmaps
+from cagewatch.motion.groups import Groups
 
-from cagewatch.motion.segmentation import Segmentation
 
-
-def segmenter(name: Literal["propagation", "eigenmaps"], slots: int, reach_px: float) -> Segmentation:
-    return Segmentation(slots, reach_px)
+def segmenter(name: SegmenterName, slots: int, reach_px: float) -> Groups:
+    """`reach_px` is the distance over which a link fades; an eighth of the picture's diagonal suits."""
+    return {"propagation": Groups, "eigenmaps": Eigenmaps}[name](slots, reach_px)
