@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cagewatch.behavior.change import ChangeDetector
     from cagewatch.learning.rolling import RollingBehavior
     from cagewatch.learning.settings import BehaviorSettings
+    from cagewatch.motion.roving import RovingCamera
 
 STAGES = ("camera", "floor", "flow", "segmentation", "silhouette", "kalman", "axis", "behavior")
 SNAPSHOT_VERSION = 1
@@ -52,6 +53,7 @@ class Pipeline:
         self._saved: dict[str, Array] = {}
         self._paused: set[int] = set()
         self._sway: Array | None = None
+        self._scene_events: list[Event] = []
 
     @property
     def to_first(self) -> Array:
@@ -59,8 +61,18 @@ class Pipeline:
         to_scene = self._camera.to_scene
         return to_scene if self._sway is None else to_scene @ np.linalg.inv(self._sway)
 
+    @property
+    def scene_to_frame(self) -> Array | None:
+        """For a moving camera, the matrix from the places that are reported to the last frame's pixels."""
+        return np.linalg.inv(self.to_first) if self.method.moving else None
+
     def learn(self, frames: Iterable[Frame]) -> None:
-        """Look ahead in a recording until the animals are known, so that its first frame is tracked too."""
+        """Look ahead in a recording until the animals are known, so that its first frame is tracked too.
+
+        It does nothing for a moving camera, whose masks are made from the past alone.
+        """
+        if self.method.moving:
+            return
         for image, time_s in frames:
             if time_s - self._time_s >= LEARN_STEP_S:
                 self._reflect(self._track(image, time_s))
@@ -77,7 +89,7 @@ class Pipeline:
         frozen: bool = False,
         maintained: Collection[str] = (),
     ) -> list[Observation]:
-        """Track one 8-bit grey picture. No reference to it is kept.
+        """Track one 8-bit picture: grey, or from a moving camera also BGR. No reference to it is kept.
 
         `announce` gets the observations as soon as they are known, before the work that only later frames
         need. That keeps the work out of a live camera's latency. A picture that a `frozen` camera repeats
@@ -120,12 +132,13 @@ class Pipeline:
             for arena, tracker in zip(self.arenas, self._trackers, strict=True)
             if (learned := tracker.snapshot())
         }
-        if not parts and self._camera.to_scene is IDENTITY:  # Even an empty cage has to know of a knock.
+        # Even an empty cage has to know of a knock.
+        if not parts and self._camera.to_scene is IDENTITY:
             return {}
         parts |= {part: detector.snapshot() for part, detector in self._detectors().items()}
         parts["camera"] = self._camera.snapshot()
         arrays = {f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()}
-        return {"fits": np.array([SNAPSHOT_VERSION, *self._shape]), **arrays}
+        return {"fits": np.array(self._fits()), **arrays}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         """Call before the first frame. What is for another picture size or arena is left out."""
@@ -168,15 +181,16 @@ class Pipeline:
         self._paused = paused
 
     def _track(self, image: Array, time_s: float, maintained: Collection[str] = ()) -> View:
-        if image.dtype != np.uint8 or image.ndim != 2 or min(image.shape) < SMALLEST_SIDE_PX:
+        shape = image.shape[:2] if self.method.moving and image.shape[2:] == (3,) else image.shape
+        if image.dtype != np.uint8 or len(shape) != 2 or min(shape) < SMALLEST_SIDE_PX:
             raise InputError(
                 f"A picture of shape {image.shape} and type {image.dtype} cannot be tracked. Give 8-bit grey"
                 f" pictures of at least {SMALLEST_SIDE_PX} x {SMALLEST_SIDE_PX} pixels."
             )
         if not math.isfinite(time_s):
             raise InputError(f"A frame's time is {time_s}. Give its time in seconds.")
-        if image.shape != self._shape:
-            self._start(image.shape)
+        if shape != self._shape:
+            self._start(shape)
         elif time_s < self._time_s:
             self._rewind()
         self._time_s = time_s
@@ -188,6 +202,12 @@ class Pipeline:
         self._sway = view.sway
         if move is not None:
             self._follow_camera(view, move)
+        while self._scene_events:
+            event = self._scene_events.pop(0)
+            for tracker in self._trackers:
+                if event.kind != "scene_started":
+                    tracker.rewind()
+                tracker.events.append(event)
         self._lap("camera")
         for tracker in watching:
             tracker.update(view)
@@ -195,19 +215,30 @@ class Pipeline:
 
     def _start(self, shape: tuple[int, ...]) -> None:
         height, width = shape
-        self._camera = Camera(shape)
+        self._camera: Camera | RovingCamera
+        if self.method.moving:
+            from cagewatch.motion import roving
+
+            self._camera = roving.RovingCamera(shape, self.method, self._scene_events, self._lap)
+        else:
+            self._camera = Camera(shape)
         self._trackers = [self._kind(arena, width, height, self._lap) for arena in self.arenas]
         self._presences = [Presence() for _ in self.arenas]
         self._shape = shape
         saved, self._saved = self._saved, {}
-        if np.array_equal(saved.get("fits", ()), (SNAPSHOT_VERSION, *shape)):
+        if np.array_equal(saved.get("fits", ()), self._fits()):
             self._camera.restore(_part(saved, "camera"))
             for arena, tracker in zip(self.arenas, self._trackers, strict=True):
-                tracker.place(self._inside(arena))
+                if not self.method.moving:
+                    tracker.place(self._inside(arena))
                 if learned := _part(saved, self._part_of(arena)):
                     tracker.restore(learned)
             for part, detector in self._detectors().items():
                 detector.restore(_part(saved, part))
+
+    def _fits(self) -> tuple[int, ...]:
+        """What a snapshot must have been made with. A fixed camera's is of no use to a moving one."""
+        return (SNAPSHOT_VERSION, *self._shape, *[1] * self.method.moving)
 
     def _part_of(self, arena: Arena) -> str:
         """Its name in a snapshot. What one kind of tracker has learned is of no use to another."""
@@ -242,6 +273,10 @@ class Pipeline:
 
 def _kind_of(method: Method) -> Callable[[Arena, int, int, Callable[[str], None]], ArenaTracker]:
     """Only the one that is chosen is imported."""
+    if method.moving:
+        from cagewatch.tracking.mask_tracker import MaskTracker
+
+        return MaskTracker
     if method.tracker == "ldof":
         from cagewatch.tracking.ldof_tracker import LdofTracker
 

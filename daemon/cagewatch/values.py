@@ -10,7 +10,10 @@ Array = NDArray[Any]
 
 
 class Frame(NamedTuple):
-    """An upright 8-bit grey picture and its time in seconds. Rows may be padded (strided)."""
+    """An upright 8-bit grey picture and its time in seconds. Rows may be padded (strided).
+
+    Where colour was asked for, it may be BGR, with a third axis.
+    """
 
     image: Array
     time_s: float

@@ -29,7 +29,7 @@ class Camera:
 
     def __init__(self, source: Source, tap: PacketTap | None = None) -> None:
         self._source, self._tap = source, tap
-        self._luma, self._clock = Luma(str(source)), CameraClock()
+        self._luma, self._clock = Luma(str(source), source.colour), CameraClock()
 
     def __iter__(self) -> Generator[Frame, None, None]:
         cause, remedy = "the stream ended", GENERAL_REMEDY

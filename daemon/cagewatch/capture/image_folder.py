@@ -21,8 +21,8 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".
 class ImageFolder(Recording):
     """Images in natural order: 9 comes before 10."""
 
-    def __init__(self, path: str | os.PathLike[str], fps: float | None) -> None:
-        super().__init__(path, fps)
+    def __init__(self, path: str | os.PathLike[str], fps: float | None, colour: bool = False) -> None:
+        super().__init__(path, fps, colour)
         try:
             names = os.listdir(path)
         except OSError as error:
@@ -40,7 +40,7 @@ class ImageFolder(Recording):
     def decode(self, luma: Luma, bookmark: int | None = None) -> Generator[Decoded, None, None]:
         unreadable = []
         for index, name in enumerate(self._images[bookmark:], bookmark or 0):
-            if (image := _read(self.path / name)) is None:
+            if (image := _read(self.path / name, luma.colour)) is None:
                 unreadable.append(name)
             else:
                 yield Decoded(image, index / self._fps, index)
@@ -54,10 +54,11 @@ def is_image(name: str) -> bool:
     return name.lower().endswith(SUFFIXES) and name[0] != "."
 
 
-def _read(path: Path) -> Array | None:
+def _read(path: Path, colour: bool) -> Array | None:
     _refuse_unfit(path)
+    channels = cv2.IMREAD_ANYCOLOR if colour else cv2.IMREAD_GRAYSCALE
     try:
-        return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
+        return cv2.imdecode(np.fromfile(path, np.uint8), channels | cv2.IMREAD_ANYDEPTH)
     except (OSError, cv2.error):
         return None
 

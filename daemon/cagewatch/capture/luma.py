@@ -1,4 +1,4 @@
-"""From what a decoder gives to what the pipeline takes: 8-bit, grey, upright, of one size."""
+"""From what a decoder gives to what the pipeline takes: 8-bit, upright, of one size, and mostly grey."""
 
 import logging
 import math
@@ -22,6 +22,8 @@ LUMA_FIRST = frozenset(
     {"gray", "nv12", "nv21", "nv16", "yuva420p"}
     | {f"{yuv}{chroma}p" for yuv in ("yuv", "yuvj") for chroma in (410, 411, 420, 422, 440, 444)}
 )
+FORMATS = {(False, False): "gray", (False, True): "gray16le", (True, False): "bgr24", (True, True): "bgr48le"}
+"""By whether colour is wanted, and whether there are more than 8 bits."""
 FLIPS = {(True, False): 1, (False, True): 0, (True, True): -1}  # OpenCV's codes, by whether x and y reverse.
 
 
@@ -83,10 +85,10 @@ class Contrast:
 
 
 class Luma:
-    """Converts the pictures of one source, in order."""
+    """Converts the pictures of one source, in order. With `colour`, they are BGR unless the first is grey."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, colour: bool = False) -> None:
+        self._name, self.colour = name, colour
         self._reformatter = VideoReformatter()
         self._contrast = Contrast()
         self._orientation = Orientation()
@@ -101,13 +103,15 @@ class Luma:
         if not self._shape:
             self._orientation = Orientation.of(frame)
         dtype: type[np.generic] = np.uint8
-        if frame.format.name not in LUMA_FIRST:
+        colour = self.colour and (len(frame.format.components) > 2 or frame.format.has_palette)
+        if colour or frame.format.name not in LUMA_FIRST:
             deep = frame.format.components[0].bits > 8
-            frame = self._reformatter.reformat(frame, format="gray16le" if deep else "gray", threads=1)
+            frame = self._reformatter.reformat(frame, format=FORMATS[colour, deep], threads=1)
             dtype = np.uint16 if deep else np.uint8
         plane = VideoPlane(frame, 0)  # Much quicker than frame.planes[0].
         levels = np.frombuffer(plane, dtype)  # type: ignore[call-overload, unused-ignore]
-        image = levels.reshape(frame.height, -1)[:, : frame.width]
+        rows = levels.reshape(frame.height, -1)
+        image = rows[:, : 3 * frame.width].reshape(frame.height, -1, 3) if colour else rows[:, : frame.width]
         if plane.line_size < 0:  # Stored from the bottom up, as in uncompressed AVI.
             image = image[::-1].copy()
         return self._orientation.apply(image)
@@ -118,13 +122,15 @@ class Luma:
         if image.itemsize != 1:
             image = self._contrast.apply(image)
         if image.shape != self._shape:
-            image = cv2.resize(image, self._shape[::-1], interpolation=cv2.INTER_AREA)
+            if image.ndim != len(self._shape):
+                image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_BGR2GRAY)
+            image = cv2.resize(image, self._shape[1::-1], interpolation=cv2.INTER_AREA)
         return image
 
     def _note_size(self, shape: tuple[int, ...]) -> None:
-        height, width = shape
+        height, width = shape[:2]
         require_size(self._name, width, height)
-        if self._shape and self._last_shape == self._shape:
+        if self._shape and self._last_shape[:2] == self._shape[:2] != shape[:2]:
             log.warning(
                 "%s: the picture is now %dx%d, and is scaled to its first size", self._name, width, height
             )

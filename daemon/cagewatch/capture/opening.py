@@ -15,11 +15,14 @@ from cagewatch.values import Array, Frame
 SIMULATED_FPS = 30
 
 
-def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Recording:
-    """A video file or a folder of images. A folder needs `fps`; for a file it overrules the time stamps."""
+def open_video(path: str | os.PathLike[str], fps: float | None = None, *, colour: bool = False) -> Recording:
+    """A video file or a folder of images. A folder needs `fps`; for a file it overrules the time stamps.
+
+    With `colour`, its pictures are BGR, unless they are stored as grey.
+    """
     if kind_of(os.fspath(path)) is not Kind.RECORDING:
         raise InputError(f"{scrubbed(os.fspath(path))}: not a recording. Use `cagewatch run` for a camera.")
-    return _open_recording(path, fps)
+    return _open_recording(path, fps, colour)
 
 
 def open_source(source: Source, tap: PacketTap | None = None) -> Iterable[Frame]:
@@ -27,7 +30,7 @@ def open_source(source: Source, tap: PacketTap | None = None) -> Iterable[Frame]
     if source.is_camera:
         return Camera(source, tap)
     if source.kind is Kind.RECORDING:
-        return _open_recording(source.address, source.fps, tap)
+        return _open_recording(source.address, source.fps, source.colour, tap)
     from cagewatch.simulation import Cage
 
     gait, seed, animals = simulated_cage(source.address)
@@ -39,6 +42,6 @@ def first_picture(source: Source) -> Array:
 
 
 def _open_recording(
-    path: str | os.PathLike[str], fps: float | None, tap: PacketTap | None = None
+    path: str | os.PathLike[str], fps: float | None, colour: bool, tap: PacketTap | None = None
 ) -> Recording:
-    return ImageFolder(path, fps) if os.path.isdir(path) else VideoFile(path, fps, tap)
+    return ImageFolder(path, fps, colour) if os.path.isdir(path) else VideoFile(path, fps, tap, colour)

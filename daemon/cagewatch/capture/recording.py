@@ -26,17 +26,17 @@ class Decoded(NamedTuple):
 class Recording(ABC):
     """Iterate for its frames; each iteration starts from the beginning."""
 
-    def __init__(self, path: str | os.PathLike[str], fps: float | None) -> None:
+    def __init__(self, path: str | os.PathLike[str], fps: float | None, colour: bool) -> None:
         if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
             raise InputError(f"{path}: give a frame rate from {MIN_FPS} to {MAX_FPS}, not {fps}.")
-        self.path, self.fps = Path(path), fps
+        self.path, self.fps, self._colour = Path(path), fps, colour
         self.expected_frames = 0
         """Good enough for a progress bar; 0 when unknown."""
         self.damage: str | None = None
         """What was lost, once an iteration has reached the end."""
 
     def __iter__(self) -> Generator[Frame, None, None]:
-        luma = Luma(str(self.path))
+        luma = Luma(str(self.path), self._colour)
         with closing(self.decode(luma)) as pictures:
             for levels, time_s, _ in pictures:
                 yield Frame(luma.of_image(levels), time_s)

@@ -73,6 +73,8 @@ class Source:
     size: tuple[int, int] | None = None
     pixel_format: str | None = None
     timeout_s: float = 5.0
+    colour: bool = field(default=False, kw_only=True)
+    """Decode its colour too, if it has any."""
     label: str | None = field(default=None, kw_only=True)
     """The address as it was written, before any secret was filled in."""
 

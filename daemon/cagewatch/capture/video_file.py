@@ -26,9 +26,13 @@ class VideoFile(Recording):
     """Times come from the frames' stamps, unless `fps` overrules them."""
 
     def __init__(
-        self, path: str | os.PathLike[str], fps: float | None = None, tap: PacketTap | None = None
+        self,
+        path: str | os.PathLike[str],
+        fps: float | None = None,
+        tap: PacketTap | None = None,
+        colour: bool = False,
     ) -> None:
-        super().__init__(path, fps)
+        super().__init__(path, fps, colour)
         self._tap = tap
         with self._open() as container:
             stream = container.streams.video[0]

@@ -37,9 +37,9 @@ def check(
         except InputError as error:
             mistakes.append(f"cameras.{camera}.source: {error}")
             continue
-        (height, width), arenas = image.shape, settings.arenas_of(camera)
+        (height, width), arenas = image.shape[:2], settings.arenas_of(camera)
         print(f"{camera}: {width}x{height}, arenas: {', '.join(arena.name for arena in arenas)}")
-        for arena in arenas:
+        for arena in settings.arenas_in_view(camera):
             try:
                 arena.mask(width, height)
             except InputError as error:

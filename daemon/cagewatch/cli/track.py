@@ -1,6 +1,5 @@
 """`cagewatch track`."""
 
-import os
 import sys
 from collections import Counter
 from contextlib import ExitStack
@@ -12,6 +11,7 @@ import typer
 
 from cagewatch.cli import DAMAGED
 from cagewatch.cli.options import Animals, Flow, Fps, Moving, Segmenter, Tracker, given
+from cagewatch.cli.progress import frames_of, name_of, summed_up
 from cagewatch.errors import InputError
 from cagewatch.method import USUAL, Method
 from cagewatch.runtime import starting_up
@@ -58,7 +58,8 @@ def track(
             refuse_clashes(targets, [*map(Path, videos), config])
             arenas, behavior, config_fps, method = _set_up(config, camera, animals)
             method = replace(method, **given(tracker=tracker, moving=moving, flow=flow, segmenter=segmenter))
-            recordings = [open_video(video, config_fps if fps is None else fps) for video in videos]
+            fps = config_fps if fps is None else fps
+            recordings = [open_video(video, fps, colour=method.moving) for video in videos]
             results = Results(targets, arenas, len(videos) > 1, stack)
             from cagewatch.pipeline import Pipeline  # Last, so that a mistake is answered at once.
 
@@ -97,23 +98,14 @@ def _set_up(
 
 def _track_one(recording: "Recording", pipeline: "Pipeline", results: "Results") -> str:
     """Returns a line that sums it up."""
-    name = os.fsencode(recording.path).decode(errors="replace")
+    name = name_of(recording)
     states: Counter[str] = Counter()
-    with typer.progressbar(
-        recording,
-        length=recording.expected_frames or None,
-        label=recording.path.name,
-        file=sys.stderr,
-        hidden=not sys.stderr.isatty(),
-        update_min_steps=FRAMES_PER_REDRAW,
-    ) as frames:
-        for index, frame in enumerate(frames):
-            observations = pipeline.update(*frame)
-            results.add(name, index, frame, observations)
-            for observation in observations:
-                for animal in observation.animals:
-                    states[animal.state] += 1
+    for index, frame in enumerate(frames_of(recording, 1 if pipeline.method != USUAL else FRAMES_PER_REDRAW)):
+        observations = pipeline.update(*frame)
+        results.add(name, index, frame, observations, pipeline.scene_to_frame)
+        for observation in observations:
+            for animal in observation.animals:
+                states[animal.state] += 1
     results.add_events(name, index, pipeline.finish())
     shares = ", ".join(f"{state} {count / states.total():.1%}" for state, count in states.most_common())
-    summary = f"{name}: {index + 1} frames over {frame.time_s:.1f} s; {shares}"
-    return f"{summary}; but {recording.damage}. Copy it again if you can." if recording.damage else summary
+    return summed_up(recording, index + 1, frame.time_s, shares)

@@ -103,6 +103,8 @@ class CameraConfig(Section):
             raise ValueError("an RTSP camera sets its own rate; remove fps")
         if self.record and (kind is Kind.SIMULATED or os.path.isdir(self.source)):
             raise ValueError("a simulated cage or a folder of images has no video to record; remove record")
+        if self.moving and self.lens:
+            raise ValueError("a lens cannot be corrected if the camera moves; remove lens or moving")
         try:
             self.method()
         except InputError as error:
@@ -116,7 +118,14 @@ class CameraConfig(Section):
         """Raises InputError if a password is not to be had."""
         address = with_passwords(self.source) if kind_of(self.source) is Kind.RTSP else self.source
         return Source(
-            address, self.loop, self.fps, self.size, self.pixel_format, self.timeout_s, label=self.source
+            address,
+            self.loop,
+            self.fps,
+            self.size,
+            self.pixel_format,
+            self.timeout_s,
+            colour=self.moving,
+            label=self.source,
         )
 
     def same_pictures(self, other: Self) -> bool:

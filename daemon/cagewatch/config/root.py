@@ -101,6 +101,10 @@ class Config(Section):
     def arenas_of(self, camera: str) -> list[Arena]:
         return [arena for arena, _ in self._built(camera)]
 
+    def arenas_in_view(self, camera: str) -> list[Arena]:
+        """Those that have to fit its picture. A camera that moves may come to its arenas later."""
+        return [] if self.method_of(camera).moving else self.arenas_of(camera)
+
     def arena_names(self, camera: str) -> list[str]:
         return [arena.name for arena in self.arenas_of(camera)]
 

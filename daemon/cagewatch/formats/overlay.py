@@ -4,6 +4,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 
 from cagewatch.errors import InputError
 from cagewatch.formats.atomic import Draft
@@ -12,20 +13,24 @@ from cagewatch.values import Array
 CONTAINERS = {".mp4": "mp4", ".mkv": "matroska"}
 TITLE = "cagewatch overlay"
 TICK_S = Fraction(1, 90_000)
+USUAL = {"preset": "veryfast"}
+QUICK = {"preset": "ultrafast", "crf": "27", "threads": "1"}
 
 
 class OverlayVideo:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, quick: bool = False) -> None:
         container = CONTAINERS.get(draft.target.suffix.lower())
         if container is None:
             raise InputError(f"{draft.target}: unknown format. End the name in {' or '.join(CONTAINERS)}.")
         # `--overlay a.mp4 b.mp4` is an easy slip, and must not cost a recording.
-        if draft.target.exists() and not _is_overlay(draft.target):
+        if draft.target.exists() and not is_overlay(draft.target):
             raise InputError(f"{draft.target}: it exists, and is not an overlay. Choose another name.")
         self._container = av.open(str(draft.path), "w", format=container)
         self._container.metadata["title"] = TITLE
         # Without B-frames, MP4 gets the length of a video of any rate right.
-        self._stream = self._container.add_stream("libx264", options={"preset": "veryfast", "bf": "0"})
+        self._stream = self._container.add_stream(
+            "libx264", options={"bf": "0", **(QUICK if quick else USUAL)}
+        )
         self._stream.codec_context.time_base = TICK_S
         self._ticks = -1
 
@@ -33,7 +38,8 @@ class OverlayVideo:
         height, width = picture.shape[0] & ~1, picture.shape[1] & ~1  # Players want even sizes.
         if self._ticks < 0:
             self._stream.width, self._stream.height = width, height
-        frame = av.VideoFrame.from_ndarray(picture[:height, :width], format="bgr24")
+        planes = cv2.cvtColor(picture[:height, :width], cv2.COLOR_BGR2YUV_I420)  # Quicker than FFmpeg's.
+        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         self._ticks = max(round(time_s / TICK_S), self._ticks + 1)
         frame.pts, frame.time_base = self._ticks, TICK_S
         self._container.mux(self._stream.encode(frame))
@@ -44,7 +50,7 @@ class OverlayVideo:
                 self._container.mux(self._stream.encode())
 
 
-def _is_overlay(path: Path) -> bool:
+def is_overlay(path: Path) -> bool:
     try:
         with av.open(str(path), metadata_errors="replace") as container:
             return container.metadata.get("title") == TITLE

@@ -13,7 +13,7 @@ from cagewatch.formats.drawing import TrackDrawing
 from cagewatch.formats.overlay import OverlayVideo
 from cagewatch.formats.records import event_record, probabilities_record
 from cagewatch.formats.tracks import writing_tracks
-from cagewatch.values import Frame, Observation
+from cagewatch.values import Array, Frame, Observation
 
 
 class Targets(NamedTuple):
@@ -37,12 +37,19 @@ class Results:
         self._events = writers.enter_context(events.path.open("w", encoding="utf-8")) if events else None
         self._drawing = TrackDrawing(arenas)
 
-    def add(self, video: str, index: int, frame: Frame, observations: Sequence[Observation]) -> None:
+    def add(
+        self,
+        video: str,
+        index: int,
+        frame: Frame,
+        observations: Sequence[Observation],
+        to_frame: Array | None,
+    ) -> None:
         for observation in observations:
             self._table.add(video, index, observation)
         self.add_events(video, index, observations)
         if self._overlay:
-            self._overlay.add(self._drawing.draw(index, frame, observations), frame.time_s)
+            self._overlay.add(self._drawing.draw(index, frame, observations, to_frame), frame.time_s)
 
     def add_events(self, video: str, index: int, observations: Sequence[Observation]) -> None:
         if self._events:

@@ -35,8 +35,7 @@ class Camera:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
-        step = 2 ** max(math.ceil(math.log2(max(shape) / COARSE_PX)), 0)
-        self._grid = Grid(box_of_shape(shape), min(step, 2 ** int(math.log2(min(shape) / 8))))
+        self._grid = coarse_grid(shape, COARSE_PX)
         self._key: _Key | None = None
         # From the key to this frame, to the anchor, and to the frame of the last real move.
         self._pose = self._anchor = self._rested = IDENTITY
@@ -69,7 +68,7 @@ class Camera:
         moving = time_s - self._moved_s < REST_S
         if view.jolted or moving or time_s - self._checked_s >= CHECK_EVERY_S:
             self._glance, self._checked_s = glance, time_s
-            self._align(_relief(self._grid.sample(image)), time_s, moving)
+            self._align(relief_of(self._grid.sample(image)), time_s, moving)
         if self._sway is not None and time_s - self._moved_s >= REST_S:
             return view, self._rest(self._sway)
         view.sway = self._sway
@@ -103,7 +102,12 @@ class Camera:
         return Move(sway, float(np.linalg.norm(sway @ centre - centre)), turn_deg)
 
 
-def _relief(coarse: Array) -> Array:
+def coarse_grid(shape: tuple[int, ...], longest: int) -> Grid:
+    step = 2 ** max(math.ceil(math.log2(max(shape) / longest)), 0)
+    return Grid(box_of_shape(shape), min(step, 2 ** int(math.log2(min(shape) / 8))))
+
+
+def relief_of(coarse: Array) -> Array:
     """Local contrast in log units, which a change of light leaves alone."""
     log = cv2.log(cv2.GaussianBlur(coarse.astype(np.float32), (5, 5), 1.0) + 12)
     return cv2.subtract(log, cv2.blur(log, (11, 11)))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cagewatch.values import Array
 
@@ -94,12 +95,21 @@ def shrink(image: Array, step: int) -> Array:
     return image
 
 
+def grey(image: Array) -> Array:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
 def warp(image: Array, source: Array, shape: tuple[int, int], fill: Array | None = None) -> Array:
     """Resample, where the matrix `source` says where each new pixel lies in `image`."""
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (shape[1], shape[0])
     if fill is None:
         return cv2.warpAffine(image, source[:2], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return cv2.warpAffine(image, source[:2], size, fill.copy(), flags, cv2.BORDER_TRANSPARENT)
+
+
+def carried(points: ArrayLike, matrix: Array) -> Array:
+    """Points, with x and y along the last axis, through an affine matrix."""
+    return np.asarray(np.asarray(points) @ matrix[:2, :2].T + matrix[:2, 2])
 
 
 class View:
@@ -112,6 +122,12 @@ class View:
         """From the anchor to this frame, while the two differ."""
         self.jolted = False
         """Much of the picture has just changed."""
+        self.mask: Array | None = None
+        """From a camera that moves: 255 on what is not the scene. Its anchor is the frame itself."""
+        self.to_scene = IDENTITY
+        """From the anchor to the camera's first picture."""
+        self.adrift = False
+        """It is not known where in the scene the camera is looking."""
         self._cells: dict[Grid, Array] = {}
         self._shrunk: dict[int, Array] = {}
 

@@ -48,7 +48,7 @@ class Capture:
     def __init__(self, order: Take, ring: Ring, link: Link) -> None:
         self._camera, self._link, self._writer = order.camera, link, RingWriter(ring)
         self._source = order.config.cameras[order.camera].build()
-        self._arenas = order.config.arenas_of(order.camera)
+        self._arenas = order.config.arenas_in_view(order.camera)
         self._first_size = FirstSize(order.config, order.camera)
         settings = order.config.recording_of(order.camera)
         self._recorder = Recorder(settings, self._report_video) if settings else None
@@ -131,12 +131,12 @@ class Capture:
         image = self._writer.sized(first)
         require_fit(self._arenas, image)
         if self._source.is_camera and not known:
-            self._first_size.save(*image.shape)
+            self._first_size.save(*image.shape[:2])
         if image is not first:
             log.warning(
                 "%s: the picture is now %dx%d, and is scaled to its first size, %dx%d. To take the new size, "
                 "draw the arenas anew, or delete %s and restart.",
-                *(self._camera, *first.shape[::-1], *image.shape[::-1], self._first_size.path),
+                *(self._camera, *first.shape[1::-1], *image.shape[1::-1], self._first_size.path),
             )
 
     def _watched(

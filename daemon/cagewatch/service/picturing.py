@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from queue import Full, Queue
 from typing import Any, NamedTuple
 
@@ -14,11 +15,12 @@ import shapely
 
 from cagewatch.config import Config
 from cagewatch.formats.records import animal_cells
-from cagewatch.motion.view import shrink
+from cagewatch.motion.view import carried, grey, shrink
 from cagewatch.outlines import Outline
 from cagewatch.pipeline import Pipeline
 from cagewatch.service.reports import Previewed
 from cagewatch.service.ring import Token
+from cagewatch.tracking.report import Placing
 from cagewatch.values import Animal, Array, Observation
 from cagewatch_client.protocol import PREVIEW_SIZES
 
@@ -34,17 +36,18 @@ class Plan:
 
     def __init__(self, config: Config, camera: str) -> None:
         self._arenas, self._behavior = config.arenas_of(camera), config.behavior_of(camera)
+        self.moving = config.method_of(camera).moving
         self._placed: tuple[list[float], list[dict[str, Any]]] = [], []
 
     def in_frame(self, to_first: Array, width: int, height: int) -> list[dict[str, Any]]:
         """For each arena, its shapes where the camera's movement has taken them."""
         if (key := [*to_first.flat, width, height]) != self._placed[0]:
-            matrix, whole = np.linalg.inv(to_first)[:2], Outline.rectangle(0, 0, width, height)
+            matrix, whole = np.linalg.inv(to_first), Outline.rectangle(0, 0, width, height)
+            if self.moving:  # An arena without an outline is then all that is in view.
+                whole = Outline(tuple(map(tuple, carried(whole.corners, to_first))))
 
             def line(shape: shapely.Geometry) -> list[list[float]]:
-                return _listed(
-                    _one_line(shapely.simplify(shape, TOLERANCE_PX)) @ matrix[:, :2].T + matrix[:, 2]
-                )
+                return _listed(carried(_one_line(shapely.simplify(shape, TOLERANCE_PX)), matrix))
 
             shapes = []
             for arena in self._arenas:
@@ -89,7 +92,7 @@ class Darkroom:
             shot = self._shots.get()
             body = _body(shot)
             for size in shot.sizes:
-                jpeg = _jpeg(shot.image, LONGEST_SIDE_PX[size])
+                jpeg = _jpeg(grey(shot.image), LONGEST_SIDE_PX[size])
                 self._send(Previewed(shot.camera, {**body, "size": size, "jpeg": jpeg}))
 
 
@@ -124,6 +127,7 @@ class Shutter:
 def _body(shot: Shot) -> dict[str, Any]:
     token = shot.token
     shapes = shot.plan.in_frame(shot.to_first, token.width, token.height)
+    in_frame = partial(_moved, np.linalg.inv(shot.to_first) if shot.plan.moving else None)
     return {
         "time": token.utc_s,
         "camera": shot.camera,
@@ -136,11 +140,21 @@ def _body(shot: Shot) -> dict[str, Any]:
                 "arena": seen.arena,
                 **drawn,
                 "disturbed": bool(seen.disturbed),
-                "animals": [*map(_animal, seen.animals, silhouettes)],
+                "animals": [*map(_animal, map(in_frame, seen.animals), silhouettes)],
             }
             for seen, drawn, silhouettes in zip(shot.observations, shapes, shot.silhouettes, strict=True)
         ],
     }
+
+
+def _moved(matrix: Array | None, animal: Animal) -> Animal:
+    """What a preview shows of an animal, from the scene to the frame."""
+    if matrix is None or animal.x_px is None or animal.heading_deg is None:
+        return animal
+    places = (animal.x_px, animal.y_px), (animal.nose_x_px, animal.nose_y_px)
+    (x, y), (nose_x, nose_y) = carried(np.array(places), matrix).tolist()
+    heading_deg = Placing(matrix).heading_deg(math.radians(animal.heading_deg))
+    return animal._replace(x_px=x, y_px=y, nose_x_px=nose_x, nose_y_px=nose_y, heading_deg=heading_deg)
 
 
 def _animal(animal: Animal, silhouette: Array | None) -> dict[str, Any]:

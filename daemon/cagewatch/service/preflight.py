@@ -33,9 +33,9 @@ def preflight(config: Config, camera: str, shape: tuple[int, int] | None = None)
     """Raises InputError. A real camera is not tried, as it may turn up later; `shape` is its, if known."""
     source = config.cameras[camera].build()
     if not source.is_camera:
-        require_fit(config.arenas_of(camera), first_picture(source))
+        require_fit(config.arenas_in_view(camera), first_picture(source))
     elif shape:
-        require_fit(config.arenas_of(camera), np.empty(shape, np.uint8))
+        require_fit(config.arenas_in_view(camera), np.empty(shape, np.uint8))
 
 
 def fingerprint(config: Config, camera: str) -> object:

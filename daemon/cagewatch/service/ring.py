@@ -23,10 +23,11 @@ from cagewatch.values import Array, Frame
 from cagewatch_client.protocol import PREVIEW_SIZES
 
 SLOTS = 8  # Only the pages that are written take up memory.
+SLOT_BYTES = 3 * MAX_PIXELS
 # A worker catches up on a hiccup this short. Further behind, the newest frame wins.
 PATIENCE_NS = 200_000_000
 READER_POLL_S = 0.01
-TOKEN = struct.Struct("=iiiqdqd??")
+TOKEN = struct.Struct("=iiiqdqd???")
 END = -1
 
 Judge = Callable[[Frame], tuple[bool, bool]]
@@ -45,6 +46,7 @@ class Token(NamedTuple):
     """The picture may be older than its time, so nothing is to be fired by it."""
     frozen: bool = False
     """Nor is it any sign of stillness."""
+    colour: bool = False
 
 
 class Ledger(ctypes.Structure):
@@ -78,7 +80,7 @@ class Ring:
     @classmethod
     def create(cls) -> "Ring":
         memory = os.memfd_create("cagewatch-ring")
-        os.ftruncate(memory, mmap.PAGESIZE + SLOTS * MAX_PIXELS)
+        os.ftruncate(memory, mmap.PAGESIZE + SLOTS * SLOT_BYTES)
         return cls(memory, *os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC))
 
     def close(self) -> None:
@@ -96,8 +98,9 @@ class Ring:
             ledger.first_frame, ledger.ended = ledger.frames, False
 
     def picture(self, token: Token) -> Array:
-        offset = mmap.PAGESIZE + token.slot * MAX_PIXELS
-        return np.ndarray((token.height, token.width), np.uint8, self._memory, offset)
+        offset = mmap.PAGESIZE + token.slot * SLOT_BYTES
+        shape = (token.height, token.width, 3) if token.colour else (token.height, token.width)
+        return np.ndarray(shape, np.uint8, self._memory, offset)
 
     def send(self, token: Token) -> None:
         os.write(self._tokens_in, TOKEN.pack(*token))
@@ -135,7 +138,7 @@ class RingWriter:
     def sized(self, image: Array) -> Array:
         """At the size of the source's first picture, in which its arenas are drawn."""
         height, width = self._ledger.height, self._ledger.width
-        if not height or image.shape == (height, width):
+        if not height or image.shape[:2] == (height, width):
             return image
         return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
 
@@ -145,9 +148,10 @@ class RingWriter:
             ledger.offset_s = ledger.time_s + (captured_ns - ledger.captured_ns) / 1e9 - frame.time_s
             self._joining = False
         image, time_s = self.sized(frame.image), frame.time_s + ledger.offset_s
-        height, width = image.shape
+        height, width = image.shape[:2]
         stale, frozen = judge(Frame(frame.image, time_s)) if judge else (False, False)
-        token = Token(self._claim(), height, width, ledger.frames, time_s, captured_ns, utc_s, stale, frozen)
+        flags = stale, frozen, image.ndim == 3
+        token = Token(self._claim(), height, width, ledger.frames, time_s, captured_ns, utc_s, *flags)
         ledger.width, ledger.height, ledger.time_s, ledger.captured_ns = width, height, time_s, captured_ns
         ledger.frames = ledger.busy_until[token.slot] = token.frame + 1
         np.copyto(self._ring.picture(token), image)

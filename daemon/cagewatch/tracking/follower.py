@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -191,7 +192,8 @@ class Follower:
             if self.scene.unsettled(now) or track.missed:
                 track.stir.forget()
             elif track in places:
-                track.stir.look(view, self.grid, floor, body, track.shape)
+                crop = partial(view.crop, self.grid, fill=floor.image)
+                track.stir.look(now, crop, floor.box, floor.noise, body, track.shape)
             axis, blob = track.axis, track.blob
             cues: tuple[float, ...] = ()
             if blob is not None:

@@ -79,15 +79,19 @@ class Reporter:
             for track in self._tracks
         ]
 
-    def place(self, grid: Grid, sway: Array | None, to_scene: Array) -> None:
+    def place(self, grid: Grid, sway: Array | None, to_scene: Array, in_scene: bool = False) -> None:
+        """Pixels are reported as in the frame, or else `in_scene`. Silhouettes are always in the frame."""
         old_grid, old_sway, old_scene = self._frames_of
         if not (grid is old_grid and sway is old_sway and to_scene is old_scene):
             self._frames_of = (grid, sway, to_scene)
             self._picture = Placing(grid.to_picture if sway is None else sway @ grid.to_picture)
             self._scene = Placing(to_scene @ grid.to_picture)
+            self._told, self._zoom = (
+                (self._scene, math.hypot(*to_scene[:2, 0])) if in_scene else (self._picture, 1)
+            )
 
     def _describe(self, number: int, track: Track, body: Body) -> Animal:
-        picture, motion, heading = self._picture, track.motion, track.axis.heading
+        picture, motion, heading = self._told, track.motion, track.axis.heading
         nose_x, nose_y, tail_x, tail_y = track.axis.ends(track.shape, track.blob)
         x, y = self._scene.point(motion.x, motion.y)
         x_px, y_px = picture.point(motion.x, motion.y)
@@ -103,7 +107,7 @@ class Reporter:
             confidence(track, body.length),
             x_cm,
             y_cm,
-            body.length_px,
+            body.length_px * self._zoom,
             track.stir.change,
             x_px - x,
             y_px - y,

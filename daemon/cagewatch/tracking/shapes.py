@@ -1,6 +1,7 @@
 """Blobs, the ellipses that stand for bodies, and the masks that both are cut out with."""
 
 import math
+from cmath import phase
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
@@ -32,6 +33,14 @@ class Ellipse(NamedTuple):
         xx, yy = along * cos * cos + across * sin * sin, along * sin * sin + across * cos * cos
         xy, x, y = 2 * (along - across) * cos * sin, self.x, self.y
         return xx * x * x + xy * x * y + yy * y * y, -2 * xx * x - xy * y, -2 * yy * y - xy * x, xx, xy, yy
+
+    def moved(self, matrix: Array) -> "Ellipse":
+        """Through a turn, a zoom and a shift."""
+        factor = complex(*matrix[:2, 0])
+        place, zoom = complex(self.x, self.y) * factor + complex(*matrix[:2, 2]), abs(factor)
+        return Ellipse(
+            place.real, place.imag, zoom * self.length, zoom * self.width, self.angle + phase(factor)
+        )
 
     def outline(self, scale: float = 1.0) -> Array:
         axes = (round(scale * self.length / 2), round(scale * self.width / 2))

@@ -1,14 +1,14 @@
 """How much of an animal's body changes: what immobility, freezing and sleep are judged by."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from cagewatch.motion.view import Box, Grid, View, box_of
+from cagewatch.motion.view import Box, box_of
 from cagewatch.tracking.body import Body
-from cagewatch.tracking.floor import Floor
 from cagewatch.tracking.shapes import Ellipse, above, disc
 from cagewatch.values import Array
 
@@ -37,9 +37,18 @@ class Stir:
         """The next picture will differ for another reason, such as the light. The last value stands."""
         self._last = None
 
-    def look(self, view: View, grid: Grid, floor: Floor, body: Body, shape: Ellipse) -> None:
-        last, self._last = self._last, Look(view.time_s, shape)
-        if last and view.time_s - last.time_s < LAG_S:
+    def look(
+        self,
+        time_s: float,
+        crop: Callable[[Box], Array],
+        limit: Box,
+        noise: float,
+        body: Body,
+        shape: Ellipse,
+    ) -> None:
+        """`crop` gives any part of the picture within `limit`."""
+        last, self._last = self._last, Look(time_s, shape)
+        if last and time_s - last.time_s < LAG_S:
             self._last = last
             return
         step = math.dist(last.shape[:2], shape[:2]) / body.length if last else 0.0
@@ -48,11 +57,11 @@ class Stir:
         if step > WALKED:
             return
         outline = shape.outline(INSIDE)
-        box = box_of(outline).grown(body.thinnest + 2, floor.box)
+        box = box_of(outline).grown(body.thinnest + 2, limit)
         if box.narrowest < 3:
             return
-        cells = _thick(view.crop(grid, box, floor.image), body)
-        self._last = Look(view.time_s, shape, box, cells)
+        cells = _thick(crop(box), body)
+        self._last = Look(time_s, shape, box, cells)
         if last and last.box and last.cells is not None and box.meets(last.box):
             both = box.grown(0, last.box)
             (picture, thin), (earlier, thin_earlier) = (
@@ -61,9 +70,7 @@ class Stir:
             inside = np.zeros_like(picture)
             for each in (outline, last.shape.outline(INSIDE)):
                 cv2.fillConvexPoly(inside, each - np.array(both[:2], np.int32), (255,))
-            changed = above(
-                cv2.absdiff(picture, earlier), max(CONTRASTS * body.contrast, NOISES * floor.noise)
-            )
+            changed = above(cv2.absdiff(picture, earlier), max(CONTRASTS * body.contrast, NOISES * noise))
             self.change = min(np.count_nonzero(changed & inside & ~(thin | thin_earlier)) / body.area, 1.0)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from cagewatch.motion.view import Box
+from cagewatch.motion.view import Box, carried
 from cagewatch.tracking.axis import Axis
 from cagewatch.tracking.body import Body
 from cagewatch.tracking.contact import Guess
@@ -133,12 +133,18 @@ class Track:
             width + rate * (shape.width - width) + relax * (body.width - width),
         )
 
-    def move(self, matrix: Array) -> None:
-        """Follow a change of coordinates."""
+    def carry(self, matrix: Array) -> None:
+        """Follow a camera that moves from frame to frame."""
         self.motion.move(matrix)
-        self.stir.forget()
         self.axis.heading += math.atan2(matrix[1, 0], matrix[0, 0])
         scale = math.hypot(*matrix[:2, 0])
         self.size = (self.size[0] * scale, self.size[1] * scale)
+        self.shape = self.shape.moved(matrix)
+        self._prints = deque(((x, y) for x, y in carried(self._prints, matrix).tolist()), self._prints.maxlen)
+
+    def move(self, matrix: Array) -> None:
+        """Follow a change of coordinates."""
+        self.carry(matrix)
+        self.stir.forget()
         self.shape, self.blob = self.expected(), None
         self.cover, self._prints = self.shape.outline(), deque([self.shape[:2]], self._prints.maxlen)
