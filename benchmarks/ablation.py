@@ -29,6 +29,7 @@ from scipy.optimize import linear_sum_assignment  # noqa: E402
 from cagewatch import Arena, Method, Pipeline, open_video  # noqa: E402
 from cagewatch.motion.segmentation import Segmentation  # noqa: E402
 from cagewatch.motion.trajectories import Trajectories  # noqa: E402
+from cagewatch.tracking import ldof_tracker  # noqa: E402
 from cagewatch.tracking.kalman import SPEED, Motion  # noqa: E402
 
 HIT = 0.5  # Body lengths.
@@ -44,13 +45,13 @@ def believe(motion, x, y, error):
     motion.x, motion.y, motion.doubt = x, y, min(error, motion.doubt)
 
 
-THESIS = "LDOF and Kalman filter"
 VARIANTS = {
     "everything": nullcontext,
     "no flow": lambda: patch.object(Trajectories, "seed", lambda *_: None),
     "no label propagation": lambda: patch.object(Segmentation, "update", lambda *_: None),
     "no Kalman filter": lambda: patch.multiple(Motion, predict=stay_put, see=believe, feel=lambda *_: None),
-    THESIS: nullcontext,
+    "LDOF and Kalman": nullcontext,
+    "LDOF, free to stray": lambda: patch.object(ldof_tracker, "ASTRAY", math.inf),
 }
 
 
@@ -60,7 +61,7 @@ def run(folder: Path, variant: str, every: int, frames: int | None) -> dict:
     with (folder / case.get("truth", "truth.csv")).open() as file:
         for row in filter(lambda row: row["x"], csv.DictReader(file)):
             truth[int(row["frame"])][row["animal"]] = complex(float(row["x"]), float(row["y"]))
-    method = Method(tracker="ldof") if variant == THESIS else Method()
+    method = Method(tracker="ldof") if variant.startswith("LDOF") else Method()
     pipeline, video = Pipeline([Arena(animals=case["animals"])], method=method), folder / case["video"]
     errors, partner, tally = [], {}, Counter()
     with VARIANTS[variant]():
@@ -68,8 +69,10 @@ def run(folder: Path, variant: str, every: int, frames: int | None) -> dict:
             if index % every:
                 continue
             start = time.process_time()
-            told = [a for a in pipeline.update(*frame)[0].animals if a.x_px is not None]
+            (observation,) = pipeline.update(*frame)
             tally.update(frames=1, cpu_ms=1000 * (time.process_time() - start))
+            tally["losses"] += sum(event.kind == "lost" for event in observation.events)
+            told = [a for a in observation.animals if a.x_px is not None]
             true = truth.get(index, {})
             gaps = abs(np.subtract.outer(list(true.values()), [complex(a.x_px, a.y_px) for a in told]))
             tally["missed"] += len(true)
@@ -106,7 +109,8 @@ def main() -> None:
         median = np.median([error for f in folders for _, error in results[f, variant]["errors"]])
         print(
             f"{variant:22}{tally['missed']:6} of {tally['positions']} missed, {tally['switches']} switches,"
-            f" median error {median:.3f}, {tally['cpu_ms'] / tally['frames']:.1f} ms of CPU a frame"
+            f" {tally['losses']} losses, median error {median:.3f},"
+            f" {tally['cpu_ms'] / tally['frames']:.1f} ms of CPU a frame"
         )
     confidence, error = np.concatenate(
         [np.reshape(results[f, "everything"]["errors"], (-1, 2)) for f in folders]

@@ -38,7 +38,8 @@ def jump(seed, size, coat, floor, pan_px):
     """Two pictures, the object's mask in the first, its shift, and the background's."""
     random = np.random.default_rng(seed)
     shift, pan = (
-        r * np.array([np.cos(a), np.sin(a)]) for r, a in zip((JUMP_PX, pan_px), random.uniform(0, 7, 2))
+        r * np.array([np.cos(a), np.sin(a)])
+        for r, a in zip((JUMP_PX, pan_px), random.uniform(0, 2 * np.pi, 2), strict=True)
     )
     room = np.array(size[::-1]) - SIDE_PX - 10 - abs(shift)
     start = 5 + np.maximum(-shift, 0) + random.uniform(0, room)
@@ -125,7 +126,7 @@ def masked_pairs(folder: Path, every: int):
 def tracked_pairs(folder: Path, every: int):
     """Only pairs in which an animal moves by half its length or more."""
     case, truth = json.loads((folder / "case.json").read_text()), {}
-    with (folder / "truth.csv").open() as file:
+    with (folder / case.get("truth", "truth.csv")).open() as file:
         for row in filter(lambda row: row["x"], csv.DictReader(file)):
             truth.setdefault(int(row["frame"]), {})[row["animal"]] = float(row["x"]), float(row["y"])
     frames = islice(enumerate(open_video(folder / case["video"])), 0, None, every)

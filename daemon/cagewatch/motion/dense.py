@@ -11,7 +11,7 @@ from cagewatch.motion.ldof import large_displacement_flow
 from cagewatch.values import Array
 
 DenseFlow = Callable[[Array, Array], Array]
-"""From two 8-bit grey pictures of one size to float32 (H, W, 2): the px that each pixel of the first moves."""
+"""From two 8-bit grey pictures of one size to float32 (H, W, 2): how far each pixel of the first moves."""
 
 SMALLEST_SIDE_PX = 32  # Smaller pictures are padded, as DIS has no pyramid for them.
 

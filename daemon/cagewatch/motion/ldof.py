@@ -18,7 +18,7 @@ BLUR_PX = 0.7
 MOST_STEPS = 3  # Fixed-point steps on a coarse level. The finest, most of the work, gets one.
 PATCH = (5, 5)
 WORST_MISFIT = 60.0  # Grey levels. A few pixels of something else must not outvote the rest of a patch.
-MOST_SHIFTS, LEAST_SUPPORT = 12, 1.0  # Shifts tried on a level, and the weight of matches that each needs.
+MOST_SHIFTS, LEAST_SUPPORT = 12, 0.3  # Shifts tried on a level, and the weight of matches that each needs.
 SAME_SHIFT_PX, SPREAD_PX = 2.0, 12
 BETTER = 0.7  # A shift takes over the pixels where it leaves less than this share of the misfit.
 
@@ -32,7 +32,7 @@ def large_displacement_flow(before: Array, after: Array) -> Array:
     flow = _pan(*pyramid[-1]) / 2
     for depth, pictures in reversed(list(enumerate(pyramid))):
         level = _Level(*pictures)
-        flow = level.solve(level.enlarged(flow), min(depth + 1, MOST_STEPS))
+        flow = level.solve(level.enlarged(flow), depth)
     return cv2.merge(list(flow[:, :height, :width]))
 
 
@@ -61,12 +61,12 @@ class _Level:
     def enlarged(self, flow: Array) -> Array:
         return np.stack([2 * _sample(part, self._pixels / 2) for part in flow])
 
-    def solve(self, flow: Array, steps: int) -> Array:
+    def solve(self, flow: Array, depth: int) -> Array:
         lands = self._pixels + flow
         misfit = _misfit(self._before, _sample(self._after, lands))
-        matches = find_matches(self._before, self._after, lands, misfit * self._in_view(lands))
+        matches = find_matches(self._before, self._after, lands, misfit * self._in_view(lands), 2**depth)
         self._try_shifts(flow, misfit, matches)
-        for _ in range(steps):
+        for _ in range(min(depth + 1, MOST_STEPS)):
             lands = self._pixels + flow
             flow = relax(self._before, _sample(self._after, lands), self._in_view(lands), flow, matches)
             flow = np.stack([cv2.medianBlur(part, 5) for part in flow])

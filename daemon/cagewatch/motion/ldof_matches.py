@@ -9,8 +9,7 @@ from cagewatch.values import Array
 
 STEP = 2  # Pixels between descriptors. The variational solve mends an error of half as many.
 CELL = 2  # Steps between the 3 x 3 histograms of a descriptor, which so covers about 14 px.
-SHADE = 0.5  # What a cell's grey level counts for beside its gradients: a plain animal has little else.
-NEARNESS = 0.1  # Grey levels for each pixel of distance. Of two look-alikes, the nearer wins.
+NEARNESS = 0.4  # Grey levels for each pixel of distance. Of two look-alikes, the nearer wins.
 NOISE_MULTIPLE = 3.0  # A place is unexplained when its misfit is so many times the median.
 NOISE_RANGE = (1.3, 4.0)  # Grey levels. A higher median is no noise: the whole picture is unexplained.
 MOST_SOURCES, MOST_TARGETS = 600, 4000  # The worst explained are kept, which bounds the time of the search.
@@ -25,8 +24,10 @@ class Matches(NamedTuple):
     weights: Array
 
 
-def find_matches(before: Array, after: Array, lands: Array, misfit: Array) -> Matches:
+def find_matches(before: Array, after: Array, lands: Array, misfit: Array, scale: int) -> Matches:
     """`lands` is where the flow so far takes each pixel, as (2, H, W), and `misfit` how badly it fits there.
+
+    A pixel here is `scale` pixels of the full picture.
 
     A match is mutual: no other place in `before` is more like its target. Its weight is Brox and Malik's
     (d2 - d1) / d1, from the squared distances to the best target and to the best one elsewhere.
@@ -41,7 +42,7 @@ def find_matches(before: Array, after: Array, lands: Array, misfit: Array) -> Ma
     targets = _worst(_unreached(lands[:, ~bad], misfit.shape), change, MOST_TARGETS)
     if not len(targets):
         return none
-    distances = _distances(_describe(before, sources), _describe(after, targets))
+    distances = _distances(_describe(before, sources, scale), _describe(after, targets, scale))
     best = distances.argmin(axis=1)
     mutual = np.flatnonzero(distances[:, best].argmin(axis=0) == np.arange(len(best)))
     distances, sources, best = distances[mutual], sources[mutual], best[mutual]
@@ -92,11 +93,12 @@ def _unreached(lands: Array, shape: tuple[int, ...]) -> Array:
     return cv2.dilate(cv2.erode(unreached, square[1:, 1:]), square, iterations=2) > 0
 
 
-def _describe(picture: Array, places: Array) -> Array:
-    """For each place, histograms of oriented gradients and grey levels in 3 x 3 cells, and the place itself."""
+def _describe(picture: Array, places: Array, scale: int) -> Array:
+    """Histograms of oriented gradients and grey levels in 3 x 3 cells, and the place itself."""
     x, y = (cv2.Sobel(picture, cv2.CV_32F, *order, scale=0.25) for order in ((1, 0), (0, 1)))
     along = [x, y, (x + y) * 0.5**0.5, (x - y) * 0.5**0.5]
-    # Signed and unsigned sums along four directions span the histogram of eight.
-    cells = cv2.merge([cv2.pyrDown(layer) for layer in (*along, *map(np.abs, along), SHADE * picture)])
+    # Signed and unsigned sums along four directions span the histogram of eight. Grey levels stand
+    # beside them, as a plain animal has little else.
+    cells = cv2.merge([cv2.pyrDown(layer) for layer in (*along, *map(np.abs, along), picture)])
     looks = _around(cells, places, CELL * np.arange(-1, 2)).reshape(len(places), -1)
-    return np.hstack([looks, NEARNESS * STEP * places], dtype=np.float32)
+    return np.hstack([looks, NEARNESS * scale * STEP * places], dtype=np.float32)
