@@ -11,14 +11,10 @@ from cagewatch.values import Array
 LABELS = 10
 FEWEST = 6  # Points on each side of a split. A group of under half as many is given up.
 CUT = 0.1  # The largest normalised cut that is considered.
-SPLIT, MERGE = 6.0, 3.6  # How distinct two groups must be to part, and to stay apart.
-SMOOTHINGS = 8
-MISFIT_PX, EARLY_MISFIT_PX = 0.03, 0.1  # Noise a step about an affine motion; the second fades with age.
-STIFFNESS = 0.02  # Keeps the affine motion of a few points in a line near a translation.
-AL = 0.5
-PRIOR = 0.1
-OWN = 0.5
-ROB = 1.0
+SPLIT, MERGE = 6.0, 3.0  # How distinct two groups must be to part, and to stay apart.
+SMOOTHINGS = 20
+MISFIT_PX = 0.04  # A step. No group is taken to fit its affine motion better than this.
+STIFFNESS = 0.05  # Keeps the affine motion of a few points in a line near a translation.
 
 
 class Groups:
@@ -72,12 +68,10 @@ class _Judge:
 
     def __init__(self, links: Neighbours, weights: Array) -> None:
         self._partners, self._weights, self._nearness = links.partners, weights, links.nearness
-        trust = (weights.sum(axis=1) / links.nearness.sum(axis=1)) ** ROB * np.sqrt(
-            links.ages / links.ages.max()
-        )
+        # Young points, and those that move unlike all their partners, say less of a group's motion.
+        trust = weights.sum(axis=1) / links.nearness.sum(axis=1) * np.sqrt(links.ages / links.ages.max())
         motions = np.column_stack([links.velocities(), links.velocities(LAG // 3)]).view(float)
         self._rows = np.hstack([links.places, motions]) * trust[:, None]
-        self._noise_px = MISFIT_PX + EARLY_MISFIT_PX / links.ages.mean()
 
     def merge(self, labels: Array) -> None:
         """Give the label of the larger to the two least distinct groups, if they move as one."""
@@ -155,12 +149,12 @@ class _Judge:
         """For stacks of moments: the misfit that a common motion adds, over the noise and the coherence."""
         joint = _fit(one + other)
         own = _misfit(one, _fit(one)), _misfit(other, _fit(other))
-        added = _misfit(one, joint) + _misfit(other, joint) - own[0] - own[1]
         sizes = one[..., 2, 2] + 1e-9, other[..., 2, 2] + 1e-9
-        pooled = (sizes[0] * own[0] + sizes[1] * own[1]) / (sizes[0] + sizes[1])
-        noise = OWN * (own[0] + own[1]) / 2 + (1 - OWN) * pooled + self._noise_px**2
-        coherence = (np.maximum(weight, 0) + 0.1 * PRIOR) / (nearness + PRIOR) + 0.02
-        return np.sqrt(np.maximum(added, 0) / noise) / coherence**AL
+        added = (_misfit(one, joint) - own[0]) / sizes[0] + (_misfit(other, joint) - own[1]) / sizes[1]
+        noise = (own[0] + own[1]) / (sizes[0] + sizes[1]) + MISFIT_PX**2
+        # Sets with no link between them count as weakly tied; no cut counts as quite free.
+        coherence = (np.maximum(weight, 0) + 0.01) / (nearness + 0.1) + 0.02
+        return np.sqrt(np.maximum(added, 0) / (noise * coherence))
 
 
 def _fit(moments: Array) -> Array:
@@ -169,7 +163,7 @@ def _fit(moments: Array) -> Array:
 
 
 def _misfit(moments: Array, motion: Array) -> Array:
-    """The mean squared error of that map."""
+    """The sum of the squared errors of that map."""
     explained = (motion * (2 * moments[..., :3, 3:] - moments[..., :3, :3] @ motion)).sum(axis=(-1, -2))
     total = np.trace(moments[..., 3:, 3:], axis1=-1, axis2=-2)
-    return np.maximum(total - explained, 0) / (moments[..., 2, 2] + 1e-9)
+    return np.maximum(total - explained, 0)

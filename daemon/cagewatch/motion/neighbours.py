@@ -7,12 +7,10 @@ from scipy.spatial import KDTree
 from cagewatch.motion.trajectories import Trajectories
 from cagewatch.values import Array
 
-NEAR, FAR = 10, 4  # Links of each point. The far ones, drawn at random, hold a patchy background together.
-LAG = 8  # Steps over which motion is compared: a slow drift adds up faster than the noise does.
-NOISE_PX = 0.15  # The least scale of a difference in motion, for one step.
-UNREST = 1.0  # The scale grows with the median difference around a point, so a body that bends stays whole.
-GROW = 1.0
-FALL = 1.0
+NEAR, FAR = 10, 3  # Links of each point. The far ones, drawn at random, hold a patchy background together.
+LAG = 12  # Steps over which motion is compared: a slow drift adds up faster than the noise does.
+NOISE_PX = 0.25  # The least scale of a difference in motion, for one step.
+UNREST = 0.7  # The scale grows with the median difference around a point, so a body that bends stays whole.
 
 
 class Neighbours:
@@ -51,7 +49,7 @@ class Neighbours:
         lags = np.minimum(self.ages[:, None], self.ages[self.partners])
         own, other = (self._trails.take(slots * (LAG + 1) + lags) for slots in (live[:, None], self._ends))
         # Depth and rotation make the points of one body differ in proportion to the gap between them.
-        return np.square(abs(own - other) / (1 + GROW * gaps)) / lags.astype(np.float32), gaps * gaps
+        return np.square(abs(own - other) / (1 + gaps)) / lags.astype(np.float32), gaps * gaps
 
     def recall(self, motion: Array, space: Array, kept: Array) -> tuple[Array, Array]:
         keys = self._live[:, None] * len(kept) + self._ends
@@ -64,7 +62,7 @@ class Neighbours:
 
     def exponent(self, motion: Array, space: Array) -> Array:
         scale = np.sqrt(NOISE_PX**2 + UNREST * np.sort(motion[:, :NEAR])[:, NEAR // 2])
-        gaps = FALL * np.sqrt(space)
+        gaps = np.sqrt(space)
         self.nearness = np.exp(-gaps)
         return motion / (scale[:, None] * scale[self.partners]) + gaps
 
