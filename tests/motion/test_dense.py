@@ -53,7 +53,7 @@ def test_a_small_object_that_jumps_is_found_by_ldof_and_not_by_dis(plain, spread
             picture[y : y + 20, x : x + 20][body] = 40 if plain else coat[body]
             pictures.append(grey(picture + random.normal(0, noise, picture.shape)))
         ldof, dis = (dense_flow(name)(*pictures) for name in ("ldof", "dis"))
-        assert median_error(ldof[70:90, 90:110][body], jump) < 2
+        assert median_error(ldof[70:90, 90:110][body], jump) < 3  # A plain coat slides along itself.
         assert median_error(dis[70:90, 90:110][body], jump) > 30
         assert not spread or median_error(ldof, (-pan_px, 0)) < 0.2
 
