@@ -4,24 +4,28 @@ Steps from frame to frame add up their errors, and in hours would carry a sleepi
 A view that is aligned with a key picture has the same place whenever the camera comes back to it.
 """
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from cagewatch.motion.camera import relief_of
+from cagewatch.motion.camera import TURNS_DEG, relief_of, strongest_cells
 from cagewatch.motion.view import carried, warp
 from cagewatch.values import Array
 
 MOST_KEYS = 64
-POINTS = 2500  # Of a key, at most.
-FAINT = 0.01  # Local contrast, as a share of the light. Less than this is mostly noise.
+CELL = 4  # Each gives one point, so that all parts of a picture have the same say.
+WINDOW = 7  # Small, so that a bold edge drowns little of the floor beside it.
+FAINT = 0.004  # Local contrast, as a share of the light. Less than this is mostly noise.
 BLANK = 0.1  # The spread of the texture of a picture that shows nothing.
-FITS, RECOGNISED = 0.45, 0.6  # Correlations with a key: close to the expected place, and anywhere.
-WORN = 0.7  # A key that fits by only this share of its best is taken anew.
+# Correlations with a key. On a plain floor most of the texture is noise, and 0.35 is a good fit.
+FITS, WORN, RECOGNISED = 0.2, 0.25, 0.3
+SLIP = 0.85  # A fit that is worse than this share of the last may be a false one.
 LEAVE, ENTER, LEAST_OVERLAP = 0.55, 0.65, 0.25  # Shares of a key that are in view.
 ROUNDS, SETTLED = 12, 0.01
+LEVELS, UNCLEAR = 32, -128  # In a snapshot: those of a unit of texture, and what stands for no scene.
 OUTLIER = 0.6  # A difference in texture that counts half.
 
 
@@ -35,8 +39,8 @@ class Sight(NamedTuple):
 
     @classmethod
     def of(cls, picture: Array, mask: Array) -> "Sight":
-        relief = relief_of(picture)
-        strength = cv2.sqrt(cv2.blur(relief * relief, (11, 11)) + FAINT**2)
+        relief = relief_of(picture, WINDOW)
+        strength = cv2.sqrt(cv2.blur(relief * relief, (WINDOW, WINDOW)) + FAINT**2)
         clear = cv2.erode((mask == 0).astype(np.uint8), np.ones((9, 9), np.uint8), borderValue=1)
         clear[:3] = clear[-3:] = clear[:, :3] = clear[:, -3:] = 0  # Filters are wrong at the border.
         return cls(relief / strength, clear)
@@ -55,12 +59,11 @@ class Fit(NamedTuple):
 class Key:
     def __init__(self, sight: Sight, pose: Array) -> None:
         self.sight, self.pose = sight, pose
-        self.best, self.used = 0.0, 0
+        self.score, self.used = 1.0, 0
         texture, clear = sight
         dx, dy = (cv2.Sobel(texture, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-        strength = (cv2.magnitude(dx, dy) * clear)[::2, ::2]
-        order = np.argsort(-strength, axis=None)[: min(POINTS, np.count_nonzero(strength) * 2 // 3 + 1)]
-        y, x = 2 * np.array(np.unravel_index(order, strength.shape))
+        x, y = strongest_cells(cv2.magnitude(dx, dy) * clear, CELL)
+        x, y = x[clear[y, x] > 0], y[clear[y, x] > 0]
         self._points, self._values = np.stack([x, y], axis=1).astype(np.float32), texture[y, x]
         self._centre = np.array(texture.shape[::-1]) / 2
         self._radius = float(np.hypot(*self._centre))
@@ -93,9 +96,10 @@ class Key:
         enough = usable.sum() > max(LEAST_OVERLAP * len(usable), 50)
         return Fit(self.pose @ np.linalg.inv(matrix), float(score) if enough else 0.0)
 
-    def search(self, sight: Sight, pose: Array) -> Fit:
+    def search(self, sight: Sight, pose: Array, turn_deg: float = 0) -> Fit:
         """At any shift, but with about the turn and the zoom of `pose`."""
         matrix = np.linalg.inv(pose) @ self.pose
+        matrix = matrix @ self._similarity(0, 0, math.radians(turn_deg) * self._radius, 0)
         matrix[:2, 2] += self._centre - carried(self._centre, matrix)
         height, width = sight.texture.shape
         theirs = warp(sight.texture * sight.clear, matrix, (height, width), np.zeros_like(sight.texture))
@@ -139,45 +143,44 @@ class Atlas:
         # The oldest key is the fewest steps from the first picture.
         key = next((k for k, share in overlaps if share > (LEAVE if k is self._key else ENTER)), self._key)
         fit = key.refine(sight, guess)
-        if fit.score < max(FITS, WORN * key.best):
+        if fit.score < max(RECOGNISED, SLIP * key.score):
             fit = max(fit, key.search(sight, guess), key=lambda each: each.score)
+        key.score = fit.score
         if fit.score < FITS:  # The scene has changed since then, or looks different from here.
             fit = Key(*self._last).search(sight, guess)
             if fit.score < FITS:
                 return None
-            key.best = np.inf
         if key.overlap(fit.pose) <= LEAVE:
             self.add(sight, fit.pose)
         else:
-            key.best = max(key.best, fit.score)
-            if fit.score < WORN * key.best:
+            if key.score < WORN:
                 self._keys[self._keys.index(key)] = key = Key(sight, fit.pose)
             self._use(key, sight, fit.pose)
         return fit.pose
 
     def recognise(self, sight: Sight, pose: Array, tries: int) -> Array | None:
-        """The pose of a picture from anywhere. Each call tries further keys, the nearest to `pose` first."""
+        """The pose of a picture from anywhere. Each call tries further keys and turns, the nearest first."""
         keys = sorted(self._keys, key=lambda key: -key.overlap(pose))
-        for _ in range(min(tries, len(keys))):
-            key = keys[self._searches % len(keys)]
+        for _ in range(tries):
+            turn, number = divmod(self._searches, len(keys))
             self._searches += 1
-            if (fit := key.search(sight, pose)).score > RECOGNISED:
-                self._use(key, sight, fit.pose)
+            fit = keys[number].search(sight, pose, TURNS_DEG[turn % len(TURNS_DEG)])
+            if fit.score > RECOGNISED:
+                self._use(keys[number], sight, fit.pose)
                 return fit.pose
         return None
 
-    def snapshot(self) -> dict[str, Array]:
-        """Texture lies within a few units, so a byte holds it."""
-        textures = np.array([key.sight.texture for key in self._keys])
-        return {
-            "textures": np.rint(textures * 32).clip(-127, 127).astype(np.int8),
-            "clear": np.array([key.sight.clear for key in self._keys]),
-            "poses": np.array([key.pose for key in self._keys]),
-        }
+    def snapshot(self, name: str) -> dict[str, Array]:
+        textures = [
+            np.where(clear, np.rint(texture * LEVELS).clip(-127, 127), UNCLEAR).astype(np.int8)
+            for texture, clear in (key.sight for key in self._keys)
+        ]
+        return {name: np.array(textures), f"{name}_poses": np.array([key.pose for key in self._keys])}
 
-    def restore(self, saved: Mapping[str, Array]) -> None:
-        for texture, clear, pose in zip(saved["textures"], saved["clear"], saved["poses"], strict=True):
-            self._keys.append(Key(Sight(texture / np.float32(32), clear), pose))
+    def restore(self, saved: Mapping[str, Array], name: str) -> None:
+        for levels, pose in zip(saved[name], saved[f"{name}_poses"], strict=True):
+            clear = (levels != UNCLEAR).astype(np.uint8)
+            self._keys.append(Key(Sight((levels * clear / LEVELS).astype(np.float32), clear), pose))
 
     def _use(self, key: Key, sight: Sight, pose: Array) -> None:
         self._looks += 1

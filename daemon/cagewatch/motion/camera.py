@@ -107,10 +107,20 @@ def coarse_grid(shape: tuple[int, ...], longest: int) -> Grid:
     return Grid(box_of_shape(shape), min(step, 2 ** int(math.log2(min(shape) / 8))))
 
 
-def relief_of(coarse: Array) -> Array:
+def relief_of(coarse: Array, window: int = 11) -> Array:
     """Local contrast in log units, which a change of light leaves alone."""
     log = cv2.log(cv2.GaussianBlur(coarse.astype(np.float32), (5, 5), 1.0) + 12)
-    return cv2.subtract(log, cv2.blur(log, (11, 11)))
+    return cv2.subtract(log, cv2.blur(log, (window, window)))
+
+
+def strongest_cells(strength: Array, cell: int) -> tuple[Array, Array]:
+    """The x and y of the highest value in each cell."""
+    rows, columns = strength.shape[0] // cell, strength.shape[1] // cell
+    cells = strength[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
+    best = cells.transpose(0, 2, 1, 3).reshape(rows, columns, -1).argmax(axis=2)
+    y = (np.arange(rows)[:, None] * cell + best // cell).ravel()
+    x = (np.arange(columns) * cell + best % cell).ravel()
+    return x, y
 
 
 class _Key:
@@ -122,12 +132,8 @@ class _Key:
     def __init__(self, relief: Array) -> None:
         self.relief = relief
         dx, dy = (cv2.Sobel(relief, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-        strength, cell = cv2.magnitude(dx, dy), self.CELL
-        rows, columns = relief.shape[0] // cell, relief.shape[1] // cell
-        cells = strength[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
-        best = cells.transpose(0, 2, 1, 3).reshape(rows, columns, -1).argmax(axis=2)
-        y = (np.arange(rows)[:, None] * cell + best // cell).ravel()
-        x = (np.arange(columns) * cell + best % cell).ravel()
+        strength = cv2.magnitude(dx, dy)
+        x, y = strongest_cells(strength, self.CELL)
         strong = np.argsort(-strength[y, x])[: (len(x) + 1) // 2]
         x, y = x[strong], y[strong]
         self._points = np.stack([x, y, np.ones_like(x)], axis=1).astype(np.float32)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from cagewatch.method import Method
-from cagewatch.motion.atlas import MOST_KEYS, Atlas, Sight
+from cagewatch.motion.atlas import Atlas, Sight
 from cagewatch.motion.camera import coarse_grid
 from cagewatch.motion.moving import SceneSegmenter
 from cagewatch.motion.view import IDENTITY, View, carried, grey
@@ -31,7 +31,8 @@ class RovingCamera:
         self._to_coarse = np.linalg.inv(self._grid.to_picture)
         self._centre = np.array(shape[::-1]) / 2
         self._atlas, self._former = Atlas(), Atlas()
-        self._chained, self._channels = IDENTITY, 0
+        """The scene; and one that was lost, which is looked for in case the camera comes back to it."""
+        self._channels = 0
         self._time_s, self._step_s = -math.inf, math.inf
         self._doubt: tuple[str, float] | None = None
         """Why the place is not known, and since when there have been pictures to find it in."""
@@ -45,13 +46,12 @@ class RovingCamera:
             self._doubt = self._doubt[0] if self._doubt else "gap", math.inf
 
     def snapshot(self) -> dict[str, Array]:
-        """While a scene is lost, it is the one to be looked for after a restart."""
-        atlas = self._former or self._atlas
-        return {"to_scene": self.to_scene, **atlas.snapshot()} if atlas else {}
+        return {"to_scene": self.to_scene, **self._atlas.snapshot("keys"), **self._former.snapshot("former")}
 
     def restore(self, saved: Mapping[str, Array]) -> None:
-        if saved:
-            self._atlas.restore(saved)
+        self._atlas.restore(saved, "keys")
+        self._former.restore(saved, "former")
+        if self._atlas:
             self.to_scene, self._doubt = saved["to_scene"], ("restart", math.inf)
 
     def look(self, image: Array, time_s: float) -> tuple[View, None]:
@@ -59,10 +59,9 @@ class RovingCamera:
         if max(GAP_S, GAP_STEPS * self._step_s) < step_s < math.inf or image.ndim != self._channels:
             self.rewind()
         self._time_s, self._step_s, self._channels = time_s, step_s, image.ndim
-        view.mask, chained = self._segmenter.update(image, time_s)
+        view.mask, to_before = self._segmenter.update(image, time_s)
         self._lap("segmentation")
-        guess = self.to_scene @ _similarity(np.linalg.inv(self._chained) @ chained, self._centre)
-        self._chained = chained
+        guess = self.to_scene @ _similarity(to_before, self._centre)
         sight = Sight.of(self._grid.sample(view.image), self._grid.sample(view.mask))
         pose = None if sight.blank else self._locate(sight, self._coarse(guess), time_s)
         if pose is not None:
@@ -87,7 +86,7 @@ class RovingCamera:
             return self._atlas.follow(sight, guess)
         cause, since_s = self._doubt
         self._doubt = cause, min(since_s, time_s)
-        pose = self._atlas.recognise(sight, last, TRIES if since_s < math.inf else MOST_KEYS)
+        pose = self._atlas.recognise(sight, last, TRIES)
         if pose is None and cause == "view":
             pose = self._atlas.follow(sight, last)
         if pose is not None:

@@ -25,10 +25,10 @@ from cagewatch.tracking.roster import Roster
 from cagewatch.tracking.shapes import disc, ellipse_of
 from cagewatch.tracking.silhouettes import find_blobs
 from cagewatch.tracking.track import Track
+from cagewatch.tracking.trimming import LEAST_AREA_PX, trimmed
 from cagewatch.values import Animal, Array, Event, State
 
 FULL = 255  # In a mask, an animal is white on a black floor.
-LEAST_AREA_PX = 30
 NOISE = 2.0  # Grey levels, most of them from resampling a picture that moves.
 TONES = 100  # Grey levels from coat to floor, as a rule.
 UNBOUNDED = Box(-(10**9), -(10**9), 10**9, 10**9)
@@ -63,7 +63,7 @@ class MaskTracker(ArenaTracker):
         assert view.mask is not None
         now, self._adrift = view.time_s, view.adrift
         step_s, self._time_s = min(now - self._time_s, AGES_S), now
-        mask = self._within_arena(view.mask, view.to_scene)
+        mask = self._within_arena(trimmed(view.mask, view.image), view.to_scene)
         if not (self._roster and any(not track.lost for track in self._roster.animals())):
             self._size_up(mask)
         if (body := self._body) is None or (roster := self._roster) is None:
@@ -72,7 +72,7 @@ class MaskTracker(ArenaTracker):
         for track in roster.active():
             track.predict(body, step_s)
         self._lap("kalman")
-        blobs = [] if view.adrift else find_blobs(self._grid.sample(mask), self._grid.box, self._floor, body)
+        blobs = find_blobs(self._grid.sample(mask), self._grid.box, self._floor, body)
         held, missed, spare = assign(roster.animals(), blobs, body, share=True, leaps=True)
         tried, failed, spare = assign(roster.candidates, spare, body, share=False, leaps=False)
         self._lap("silhouette")
