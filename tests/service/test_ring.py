@@ -83,3 +83,13 @@ def test_a_new_writer_goes_on_with_the_count_the_time_and_the_size(ring):
     assert (second.frame, second.height, second.width) == (1, 48, 64)
     assert second.time_s == pytest.approx(100 + (second.captured_ns - first.captured_ns) / 1e9)
     assert third.time_s == pytest.approx(second.time_s + 0.5)
+
+
+def test_colour_passes_through_and_is_scaled_to_the_first_size(ends, monkeypatch):
+    monkeypatch.setattr(ring_module, "PATIENCE_NS", 10**18)
+    writer, reader = ends
+    colour = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    for image in (colour, colour.repeat(2, axis=0).repeat(2, axis=1)):
+        writer.put(Frame(image, 0))
+    writer.end()
+    assert [np.array_equal(image, colour) for _, image in frames(reader)] == [True, True]

@@ -64,7 +64,7 @@ class MaskTracker(ArenaTracker):
         now, self._adrift = view.time_s, view.adrift
         step_s, self._time_s = min(now - self._time_s, AGES_S), now
         mask = self._within_arena(trimmed(view.mask, view.image), view.to_scene)
-        if not (self._roster and any(not track.lost for track in self._roster.animals())):
+        if not self._size_is_proven():
             self._size_up(mask)
         if (body := self._body) is None or (roster := self._roster) is None:
             return
@@ -121,8 +121,13 @@ class MaskTracker(ArenaTracker):
                 Outline(tuple(map(tuple, carried(shape.corners, to_frame)))).paint(inside, value)
         return cv2.bitwise_and(mask, inside)
 
+    def _size_is_proven(self) -> bool:
+        """By an animal in sight that has walked. A tail, or a fault of the mask, may have been found first."""
+        held = [track for track in self._roster.animals() if not track.lost] if self._roster else []
+        return any(track.travel > 1 for track in held) or bool(held and self._body and self._body.walked)
+
     def _size_up(self, mask: Array) -> None:
-        """While no animal is held, the largest thing in the mask says what one is like."""
+        """The largest thing in the mask says what one is like."""
         outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         moments = max(map(cv2.moments, outlines), key=lambda each: each["m00"], default=None)
         if moments and moments["m00"] >= LEAST_AREA_PX:

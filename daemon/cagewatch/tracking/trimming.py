@@ -39,12 +39,11 @@ def _coat(piece: Array, picture: Array, mask: Array, reach: int) -> Array:
     if not around.size or not within.any():
         return piece
     depth = away_from(picture, float(np.median(around)))
-    spread, contrast = np.median(depth[few][mask[few] == 0]), np.quantile(depth[few][within], 0.9)
-    if max(contrast, PLAIN * spread) < LEAST_CONTRAST:  # It is only floor.
-        return np.zeros_like(piece)
-    if contrast < PLAIN * spread:
-        return piece
-    coat = above(depth, contrast / 2)
+    bar = PLAIN * np.median(depth[few][mask[few] == 0])
+    levels = depth[few][within]
+    if np.quantile(levels, 0.9) < max(bar, LEAST_CONTRAST):
+        return piece if bar > LEAST_CONTRAST else np.zeros_like(piece)  # On a plain floor, it is floor.
+    coat = above(depth, float(np.median(levels[levels >= max(bar, LEAST_CONTRAST / 2)])) / 2)
     near = cv2.dilate(piece, np.ones((2 * reach + 1,) * 2, np.uint8))
     # What reaches out of the neighbourhood may be a wall, and counts only as far as it moves.
     count, labels = cv2.connectedComponents(coat)

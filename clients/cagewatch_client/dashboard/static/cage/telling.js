@@ -8,7 +8,7 @@ export const ROUTINE = [
   ...["zone_enter", "zone_exit", "bout_start", "bout_end", "pulse_end"],
   ...["lost", "found", "doubtful_split"],
 ];
-const GRAVE = ["camera_down", "welfare"];
+const GRAVE = ["camera_down", "scene_lost", "welfare"];
 
 /** @type {Record<string, (data: Record<string, any>) => [string, string?]>} */
 const TELLINGS = {
@@ -20,6 +20,9 @@ const TELLINGS = {
   ],
   camera_down: (data) => ["Camera down", data.reason],
   camera_up: (data) => ["Camera up", `after ${duration(data.down_s)}`],
+  scene_started: () => ["New scene", "places count from this picture"],
+  scene_found: (data) => ["Scene recognised", `the camera had moved ${number(data.shift_px)} px`],
+  scene_lost: () => ["Scene lost", "places may be shifted from here on"],
   found: () => ["In sight"],
   lost: (data) => ["Out of sight", data.state],
   rotation: (data) => ["Rotation", data.direction === "cw" ? "clockwise" : "anticlockwise"],
