@@ -132,7 +132,9 @@ def test_the_short_traffic_sequences_are_told_apart(data, name, monkeypatch):
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/hopkins.py"))
     folder, wrong = data / "motion/hopkins155", []
     with (folder / "index.csv").open() as file:
-        for entry in filter(lambda e: e["kind"] == "traffic" and int(e["frames"]) <= 20, csv.DictReader(file)):
+        for entry in filter(
+            lambda e: e["kind"] == "traffic" and int(e["frames"]) <= 20, csv.DictReader(file)
+        ):
             truth = np.load(folder / f"{entry['name']}.npz")
             found = benchmark["segment"](name, truth["xy"], truth["size_wh"])
             wrong.append(benchmark["errors"](found, truth["labels"])[0])

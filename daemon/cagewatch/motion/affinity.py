@@ -54,10 +54,10 @@ class AllPairs:
 
     def measure(self, points: Trajectories, live: Array) -> tuple[Array, Array]:
         steps = points.velocities * points.step_s
-        spread = math.sqrt(float(np.square(steps[live]).sum()) / len(live))
+        spread = math.sqrt(float(np.square(steps.take(live, 0)).sum()) / len(live))
         steps /= max(spread / 2, 2 * FLOW_NOISE_PX)
         places = points.places / self._reach_px
-        self._live, self.steps = live, steps[live]
+        self._live, self.steps = live, steps.take(live, 0)
         return cdist(steps, steps, "sqeuclidean"), cdist(places, places, "sqeuclidean")
 
     def recall(self, motion: Array, space: Array, kept: Array) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ import numpy as np
 from cagewatch.motion.affinity import Affinity
 from cagewatch.motion.neighbours import NEAR, Neighbours
 from cagewatch.motion.regrouping import LABELS, Regrouping
-from cagewatch.motion.segmentation import propagate
+from cagewatch.motion.segmentation import propagate, walk
 from cagewatch.motion.trajectories import Trajectories
 from cagewatch.values import Array
 
@@ -43,7 +43,9 @@ class Groups:
         """This step's label for each live trajectory, from the last step's."""
         labels = self.labels[live]
         largest = int(np.bincount(labels[~fresh], minlength=1).argmax())
-        return propagate(self._links.graph(weights), np.eye(LABELS)[labels], fresh, largest).argmax(axis=1)
+        return propagate(self._links.graph(walk(weights)), np.eye(LABELS)[labels], fresh, largest).argmax(
+            axis=1
+        )
 
     def _orderings(self, inside: Array, labels: Array, live: Array) -> Array:
         """Columns along which to cut each group: steps of power iteration towards its second eigenvector.
@@ -53,7 +55,7 @@ class Groups:
         motion, members = self._links.velocities(), np.eye(LABELS)[labels]
         motion -= (motion @ members / np.maximum(members.sum(axis=0), 1))[labels]
         columns = np.column_stack([motion.real, motion.imag, abs(motion)])
-        walk = self._links.graph(inside / (inside.sum(axis=1, keepdims=True) + 1e-20))
+        average = self._links.graph(inside / (inside.sum(axis=1, keepdims=True) + 1e-20))
         for _ in range(SMOOTHINGS):
-            columns = walk @ columns
+            columns = average @ columns
         return columns

@@ -27,13 +27,13 @@ class Segmentation:
         if len(live) < FEWEST:
             return
         weights = self._affinity.update(points, live)
-        beliefs = propagate(weights, self._beliefs[live], points.fresh[live])
+        beliefs = propagate(walk(weights), self._beliefs.take(live, 0), points.fresh[live])
         self._split(weights, beliefs, self._links.steps)
         self._beliefs[live], self.labels[live] = beliefs, beliefs.argmax(axis=1)
 
     def _split(self, weights: Array, beliefs: Array, steps: Array) -> None:
         """Try the normalised cut on one label: the one whose points disagree the most."""
-        members = self._one_hot[beliefs.argmax(axis=1)].T
+        members = self._one_hot.take(beliefs.argmax(axis=1), 0).T
         sizes = members.sum(axis=1)
         scatter = members @ np.square(steps).sum(axis=1)
         scatter -= np.square(members @ steps).sum(axis=1) / np.maximum(sizes, 1)
@@ -47,17 +47,22 @@ class Segmentation:
             beliefs[own], beliefs[own[side]] = self._one_hot[worst], self._one_hot[unused]
 
 
-def propagate(weights: Array, prior: Array, fresh: Array, default: int = 0) -> Array:
-    """Z = Z0 + aPZ on a dense or sparse graph. Of labels that move alike, the larger floods the smaller.
+def walk(weights: Array) -> Array:
+    """aP: each trajectory's row of weights, scaled to sum to SPREAD."""
+    return weights * (SPREAD / weights.sum(axis=1, keepdims=True))
+
+
+def propagate(moves: Array, prior: Array, fresh: Array, default: int = 0) -> Array:
+    """Z = Z0 + aPZ, for a dense or sparse aP. Of labels that move alike, the larger floods the smaller.
 
     A fresh trajectory has no label of its own, and takes the default only if no other reaches it.
     """
-    prior[fresh] = 0
-    prior[fresh, default] = 1e-6
-    share = (SPREAD / weights.sum(axis=1))[:, None]
+    unknown = np.zeros(prior.shape[1])
+    unknown[default] = 1e-6
+    prior[fresh] = unknown
     beliefs = prior
     for _ in range(ROUNDS):
-        beliefs = prior + share * (weights @ beliefs)
+        beliefs = prior + moves @ beliefs
     return beliefs / beliefs.sum(axis=1, keepdims=True)
 
 
