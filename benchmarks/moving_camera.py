@@ -2,7 +2,8 @@
 
     python benchmarks/moving_camera.py FOLDER... [--seconds 30] [--overlays DIR]
 
-Each folder has a case.json (video, animals). The reference is the fixed-camera track of the whole picture.
+Each folder has a case.json (video, animals, body_px) and shows one animal. The reference is the fixed
+camera's track of the whole picture.
 Drift is the error in the place of the window's centre.
 """
 

@@ -38,7 +38,7 @@ class OverlayVideo:
         height, width = picture.shape[0] & ~1, picture.shape[1] & ~1  # Players want even sizes.
         if self._ticks < 0:
             self._stream.width, self._stream.height = width, height
-        planes = cv2.cvtColor(picture[:height, :width], cv2.COLOR_BGR2YUV_I420)  # Quicker than FFmpeg's.
+        planes: Array = cv2.cvtColor(picture[:height, :width], cv2.COLOR_BGR2YUV_I420)  # FFmpeg's is slower.
         frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         self._ticks = max(round(time_s / TICK_S), self._ticks + 1)
         frame.pts, frame.time_base = self._ticks, TICK_S

@@ -50,7 +50,7 @@ class MaskTracker(ArenaTracker):
         self.rewind()
 
     def rewind(self) -> None:
-        self._roster = self._body and Roster(self._arena.animals, self._body, trusting=False)
+        self._roster = Roster(self._arena.animals, self._body, trusting=False) if self._body else None
         self._identities = Identities(self._arena.animals, self.events)
         self._time_s = self._studied_s = -math.inf
         self._adrift = False
@@ -122,7 +122,7 @@ class MaskTracker(ArenaTracker):
         return cv2.bitwise_and(mask, inside)
 
     def _size_is_proven(self) -> bool:
-        """By an animal in sight that has walked. A tail, or a fault of the mask, may have been found first."""
+        """By an animal in sight that has walked. A tail may have been found first."""
         held = [track for track in self._roster.animals() if not track.lost] if self._roster else []
         return any(track.travel > 1 for track in held) or bool(held and self._body and self._body.walked)
 
@@ -163,7 +163,7 @@ class MaskTracker(ArenaTracker):
         cues: tuple[float, ...] = ()
         if blob is not None:
             level = np.full_like(picture, min(max(shaded.coat - shaded.sign * shaded.contrast, 0), FULL))
-            depth = cv2.subtract(*(picture, level)[:: shaded.sign])
+            depth = cv2.subtract(picture, level) if shaded.sign > 0 else cv2.subtract(level, picture)
             noise = max(NOISE, 0.02 * shaded.contrast)
             cues = axis.taper(blob), axis.tail(depth, box, track.shape, body.thinnest, noise)
             if len(places) > 1 and track in places and track.wholeness > 0.5:

@@ -86,9 +86,8 @@ class Reporter:
             self._frames_of = (grid, sway, to_scene)
             self._picture = Placing(grid.to_picture if sway is None else sway @ grid.to_picture)
             self._scene = Placing(to_scene @ grid.to_picture)
-            self._told, self._zoom = (
-                (self._scene, math.hypot(*to_scene[:2, 0])) if in_scene else (self._picture, 1)
-            )
+            self._told = self._scene if in_scene else self._picture
+            self._zoom = math.hypot(*to_scene[:2, 0]) if in_scene else 1.0
 
     def _describe(self, number: int, track: Track, body: Body) -> Animal:
         picture, motion, heading = self._told, track.motion, track.axis.heading
