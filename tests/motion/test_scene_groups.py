@@ -89,11 +89,11 @@ def test_a_link_remembers_a_parting_until_it_fades_or_its_slot_is_used_again(spa
         links = Neighbours(len(GRID), 37) if sparse else AllPairs(37)
         affinity = Affinity(links)
         points.seed(GRID, (0, 0))
-        for step in range(1, 21):
-            if reseeded and step == 20:
+        for step in range(1, 31):
+            if reseeded and step == 30:
                 points.alive[0] = False
                 points.seed(points.places[:1], (0, 0))
-            points.move(points.places + (live == 0)[:, None] * (step == 1) * 3, step * still_s / 20)
+            points.move(points.places + (live == 0)[:, None] * (step == 1) * 3, step * still_s / 30)
             weights = affinity.update(points, live)
         return (links.graph(weights) if sparse else weights)[0, 1]
 

@@ -8,7 +8,7 @@ from cagewatch.motion.trajectories import Trajectories
 from cagewatch.values import Array
 
 NEAR, FAR = 10, 3  # Links of each point. The far ones, drawn at random, hold a patchy background together.
-LAG = 12  # Steps over which motion is compared: a slow drift adds up faster than the noise does.
+LAG = 18  # Steps over which motion is compared: a slow drift adds up faster than the noise does.
 NOISE_PX = 0.25  # The least scale of a difference in motion, for one step.
 UNREST = 0.7  # The scale grows with the median difference around a point, so a body that bends stays whole.
 

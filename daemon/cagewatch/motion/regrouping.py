@@ -10,9 +10,9 @@ from cagewatch.values import Array
 LABELS = 10  # The most groups at a time.
 FEWEST = 6  # Points on each side of a split. A group of under half as many is given up.
 CUT = 0.1  # The largest normalised cut that is considered.
-SPLIT, MERGE = 6.0, 3.0  # How distinct two sets must be to part, and to stay apart.
+SPLIT, MERGE = 5.3, 2.5  # How distinct two sets must be to part, and to stay apart.
 MISFIT_PX = 0.04  # A step. No set is taken to fit its affine motion better than this.
-DEPTH = 0.08  # The parts of one solid body differ by this share of its motion against the scene.
+DEPTH = 0.11  # The parts of one solid body differ by this share of its motion against the scene.
 STIFFNESS = 0.05  # Keeps the affine motion of a few points in a line near a translation.
 TINY = 1e-9
 
