@@ -8,6 +8,7 @@ import pytest
 
 from cagewatch import Arena, InputError, Method, Outline, Pipeline
 from cagewatch.calibration import Calibration, Scale
+from cagewatch.motion.atlas import Atlas, Sight
 from cagewatch.motion.view import carried, warp
 from cagewatch.simulation import Cage
 from cagewatch.tracking.trimming import trimmed
@@ -92,6 +93,18 @@ def test_a_strange_scene_is_announced_and_the_old_one_is_taken_up_again_even_aft
     restarted.restore(saved_and_loaded(pipeline))
     assert kinds(look(restarted, image, [(90, 50)])) == ["scene_found"]
     assert carried((0, 0), restarted.to_first) == pytest.approx((30, 10), abs=0.5)
+
+
+def test_a_camera_that_sweeps_to_and_fro_gathers_neither_error_nor_key_pictures(shots):
+    atlas, guess, counts = Atlas(), np.eye(3), []
+    for x in [*range(0, 128, 8), *range(128, 0, -8)] * 3:
+        sight = Sight.of(seen_from(shots[0].frame.image, (x, 40)), np.zeros(SHAPE, np.uint8))
+        if not atlas:
+            atlas.add(sight, guess)
+        guess = atlas.follow(sight, guess)
+        assert carried((96, 72), guess) == pytest.approx((96 + x, 72), abs=0.3)
+        counts.append(len(atlas))
+    assert counts[16] == counts[-1] > 1
 
 
 def test_a_blank_picture_is_disturbed_and_shifts_nothing(shots):

@@ -150,7 +150,7 @@ class Atlas:
             fit = Key(*self._last).search(sight, guess)
             if fit.score < FITS:
                 return None
-        if key.overlap(fit.pose) <= LEAVE:
+        if key.overlap(fit.pose) <= LEAVE and all(each.overlap(fit.pose) <= ENTER for each in self._keys):
             self.add(sight, fit.pose)
         else:
             if key.score < WORN:
