@@ -20,6 +20,7 @@ from cagewatch.cli.report import report
 from cagewatch.cli.rhythms import rhythms
 from cagewatch.cli.run import run
 from cagewatch.cli.score import score
+from cagewatch.cli.segment import segment
 from cagewatch.cli.setup import setup
 from cagewatch.cli.status import reload, status
 from cagewatch.cli.track import track
@@ -30,7 +31,7 @@ app = typer.Typer(
 )
 for command in (
     *(demo, run, dashboard, setup, status, reload, check, listen, keys),
-    *(track, measure, rhythms, report, export),
+    *(track, segment, measure, rhythms, report, export),
     *(annotate, score, cohort, train, evaluate, classify, adapt),
 ):
     app.command()(command)

@@ -47,9 +47,12 @@ def _dot(first: list[Array], second: list[Array]) -> Array:
 
 
 def _inverse(m: list[list[Array]]) -> list[list[Array]]:
-    """Of a symmetric matrix of 1 or 3 rows at each cell. By cofactors, it is 30 times quicker than NumPy's."""
+    """Of a symmetric matrix of 1 or 3 rows at each cell. NumPy's takes them one by one."""
     if len(m) == 1:
         return [[1 / m[0][0]]]
-    cofactors = [[m[i - 2][j - 2] * m[i - 1][j - 1] - m[i - 2][j - 1] * m[i - 1][j - 2] for j in range(3)] for i in range(3)]
+    cofactors = [
+        [m[i - 2][j - 2] * m[i - 1][j - 1] - m[i - 2][j - 1] * m[i - 1][j - 2] for j in range(3)]
+        for i in range(3)
+    ]
     determinant = _dot(cofactors[0], m[0])
     return [[each / determinant for each in row] for row in cofactors]

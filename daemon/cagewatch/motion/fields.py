@@ -16,11 +16,12 @@ def terms(points: Array, width: float) -> Array:
     return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
 
 
-def planar_field(points: Array, steps: Array, weights: Array, shape: tuple[int, ...]) -> Array:
-    """The flow of one plane under a moving camera, fitted robustly. It is coarse; `shape` is the picture's."""
+def planar_field(points: Array, steps: Array, weights: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The flow of a plane under a moving camera, fitted robustly. Also each point's weight in that fit.
+
+    The field is coarse, and `shape` is the picture's.
+    """
     rows, columns = shape[0] // COARSE, shape[1] // COARSE
-    if not weights.any():
-        return np.zeros((rows, columns, 2), np.float32)
     known, trust = terms(points.astype(float), shape[1]), weights
     for turn in range(ROUNDS):
         used, sharpness = (3, 1) if turn < AFFINE_ROUNDS else (6, 2)
@@ -29,12 +30,26 @@ def planar_field(points: Array, steps: Array, weights: Array, shape: tuple[int, 
         misses = np.hypot(*(steps - known[:, :used] @ fit).T)
         usual = np.median(misses[weights >= weights.max() / 2])
         trust = weights / (1 + (misses / (2 * usual + NOISE_PX)) ** 2) ** sharpness
-    cells = (places((rows, columns)).reshape(-1, 2) + 0.5) * COARSE - 0.5
-    return (terms(cells, shape[1]) @ fit.astype("f")).reshape(rows, columns, 2)
+    return (terms(_cells((rows, columns)), shape[1]) @ fit.astype("f")).reshape(rows, columns, 2), trust
+
+
+def similarity(field: Array) -> Array:
+    """The 3 x 3 matrix of the shift, turn and zoom that is closest to a coarse field."""
+    here, steps = (each.view(np.complex64).ravel() for each in (_cells(field.shape[:2]), field))
+    around = here - here.mean()
+    change = complex(np.vdot(around, steps) / np.vdot(around, around))
+    shift = complex(steps.mean() - change * here.mean())
+    return np.array(
+        [[1 + change.real, -change.imag, shift.real], [change.imag, 1 + change.real, shift.imag], [0, 0, 1]]
+    )
+
+
+def _cells(shape: tuple[int, ...]) -> Array:
+    return (places(shape).reshape(-1, 2) + 0.5) * COARSE - 0.5
 
 
 def gaussian_field(points: Array, steps: Array, weights: Array, usual: Array, side: int) -> Array:
-    """The mean of a field in which neighbours move alike, over `side` cells. Far from any point it is `usual`."""
+    """The mean of a field that is smooth over `side` cells. Far from any point it is `usual`."""
     rows, columns = usual.shape[:2]
     x, y = np.clip(points // COARSE, 0, (columns - 1, rows - 1)).astype(int).T
     sums = np.zeros((rows, columns, 3), np.float32)

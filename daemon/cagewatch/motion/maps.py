@@ -1,6 +1,7 @@
 """Arithmetic on maps: float32 pictures with a number or a vector for each pixel."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 
 import cv2
@@ -22,7 +23,9 @@ def places(shape: tuple[int, ...]) -> Array:
 
 def coarse(values: Array) -> Array:
     height, width = values.shape[0] // COARSE, values.shape[1] // COARSE
-    return cv2.resize(values[: height * COARSE, : width * COARSE], (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.resize(
+        values[: height * COARSE, : width * COARSE], (width, height), interpolation=cv2.INTER_AREA
+    )
 
 
 def enlarged(values: Array, shape: tuple[int, ...]) -> Array:
@@ -32,6 +35,14 @@ def enlarged(values: Array, shape: tuple[int, ...]) -> Array:
 def moved(values: Array, source: Array) -> Array:
     """`source` says where each pixel was."""
     return cv2.remap(values, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def rays(values: Array) -> Iterator[tuple[Array, int, tuple[slice, ...]]]:
+    """From each side of the picture: the values turned so that an axis leads inwards, and the turn back."""
+    for axis in (0, 1):
+        for order in (1, -1):
+            turn = (slice(None),) * axis + (slice(None, None, order),)
+            yield values[turn], axis, turn
 
 
 def smoothed(values: Array, side: int) -> Array:

@@ -14,12 +14,14 @@ STRETCH = np.array([[1, 0, 0, 0], [0, 2, 0, -128], [0, 0, 2, -128]], "f")
 
 def opponent(picture: Array) -> Array:
     """Brightness and twice the chroma, as shade changes the first and hardly the second. Grey stays grey."""
-    return picture if picture.ndim == 2 else cv2.transform(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb), STRETCH)
+    return (
+        picture if picture.ndim == 2 else cv2.transform(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb), STRETCH)
+    )
 
 
 class Palette:
     def __init__(self) -> None:
-        self._counts: Array | float = 0.0
+        self._counts = np.zeros((3, 1), np.float32)
 
     def odds(self, picture: Array, figure: Array, step_s: float) -> tuple[Array, Array]:
         """Log odds of each pixel's colour: against all of the ground, and against that near a figure."""
@@ -28,7 +30,9 @@ class Palette:
         else:
             light, red, blue = cv2.split(picture)
             size = 16 * 32 * 32
-            bins = ((light >> 4).astype("u2") << 10 | (red >> 3).astype("u2") << 5 | blue >> 3).astype(np.intp)
+            bins = ((light >> 4).astype("u2") << 10 | (red >> 3).astype("u2") << 5 | blue >> 3).astype(
+                np.intp
+            )
         near = enlarged(np.minimum(6 * smoothed(coarse(figure), 15), 1), figure.shape)[::2, ::2].ravel()
         some, own = bins[::2, ::2].ravel(), figure[::2, ::2].ravel()
         counts = np.array([np.bincount(some, each, size) for each in (own, 1 - own, (1 - own) * near)], "f")

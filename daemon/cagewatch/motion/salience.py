@@ -5,12 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cagewatch.motion.maps import coarse, enlarged, length, moved, renewal, saturated
+from cagewatch.motion.maps import coarse, enlarged, length, moved, rays, renewal, saturated
 from cagewatch.values import Array
 
 NOISE_PX = 0.15  # Of flow on a plain surface.
 OWN = 0.6  # The share of the scale that comes from the known figures, and not from the fastest pixels.
-HALF = 0.55  # Of the scale: the speed that is half salient.
+HALF = 0.4  # Of the scale: the speed that is half salient.
 RECENT_S, LASTING_S = 0.15, 0.8
 PROVEN = 0.45  # A figure whose lasting salience is higher has shown that it moves by itself.
 
@@ -20,7 +20,8 @@ class Salient(NamedTuple):
 
     now: Array
     recent: Array
-    lasting: Array
+    resting: Array
+    """On a figure that has moved and now keeps still."""
     enclosed: Array
     """Other motion lies on all four sides."""
     clear: Array
@@ -48,7 +49,7 @@ class Salience:
         self._steps += 1
         self._recent = self._blend(moved(self._recent, source), now, clear, renewal(step_s, RECENT_S), 0.5)
         self._lasting = self._blend(lasting, now, clear, renewal(step_s, LASTING_S), 0.3)
-        return Salient(now, self._recent, self._lasting, enclosed, clear)
+        return Salient(now, self._recent, resting, enclosed, clear)
 
     def _blend(self, past: Array, now: Array, clear: Array, share: float, doubt: float) -> Array:
         """Where the flow is unclear, the past may be another pixel's."""
@@ -76,10 +77,7 @@ def _resting(speeds: Array, figure: Array, lasting: Array) -> Array:
 def _barriers(flow: Array) -> Array:
     """The greatest change of flow on the way to each side of the picture; of those four, the two least."""
     barriers = []
-    for axis in (0, 1):
-        for order in (1, -1):
-            along = (slice(None),) * axis + (slice(None, None, order),)
-            ray = flow[along]
-            high, low = np.maximum.accumulate(ray, axis), np.minimum.accumulate(ray, axis)
-            barriers.append(length(np.maximum(high - ray, ray - low))[along])
+    for ray, axis, back in rays(flow):
+        high, low = np.maximum.accumulate(ray, axis), np.minimum.accumulate(ray, axis)
+        barriers.append(length(np.maximum(high - ray, ray - low))[back])
     return np.sort(barriers, axis=0)[:2]
