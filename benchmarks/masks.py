@@ -71,9 +71,8 @@ def soak(video, frames):
         segmenter.update(picture, index / 24)
         if index % part == 0:
             peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            print(
-                f"{index} frames: {peak_mb:.1f} MB, {(time.process_time() - start_s) / part * 1e3:.1f} ms each"
-            )
+            each_ms = (time.process_time() - start_s) / part * 1e3
+            print(f"{index} frames: {peak_mb:.1f} MB, {each_ms:.1f} ms each", flush=True)
             start_s = time.process_time()
 
 

@@ -72,6 +72,18 @@ DECIMALS = {
 """What files, the store and the wire keep of an animal's numbers. Noise beyond it would fill the disk."""
 
 
+MIDLINE_POINTS = 25
+
+
+class Midline(NamedTuple):
+    """A worm's body in one frame."""
+
+    animal: int
+    points_px: Array
+    """MIDLINE_POINTS rows of x and y, evenly spaced from the tip of the head to that of the tail."""
+    widths_px: Array
+
+
 class Event(NamedTuple):
     """Something that happened in an arena. `data` holds only numbers, text, lists, maps and None."""
 
@@ -123,3 +135,5 @@ class Observation(NamedTuple):
     """For each animal, the px and cm that have been added to its distance. Most frames add none."""
     judgements: tuple[Judgement, ...] = ()
     """If the arena's settings ask for probabilities."""
+    midlines: tuple[Midline, ...] = ()
+    """For each worm that has a place."""

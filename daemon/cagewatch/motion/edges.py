@@ -1,7 +1,6 @@
 """Smoothing that stops at the picture's edges: the guided filter (He, Sun and Tang)."""
 
 import cv2
-import numpy as np
 
 from cagewatch.motion.maps import enlarged
 from cagewatch.values import Array

@@ -39,7 +39,8 @@ class Layer:
 
     def distance(self, picture: Array) -> Array:
         """From each pixel to the nearest of its samples, in levels of the channel that differs most."""
-        whole, nearest = _as_seen(picture), np.full(picture.shape[:2], UNSEEN, np.uint8)
+        whole = _as_seen(picture)
+        nearest: Array = np.full(picture.shape[:2], UNSEEN, np.uint8)
         for each in self._samples:
             *apart, doubt = cv2.split(cv2.absdiff(each.present, whole))
             unseen = cv2.threshold(doubt, DOUBT, UNSEEN, cv2.THRESH_BINARY)[1]

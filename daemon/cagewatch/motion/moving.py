@@ -18,7 +18,8 @@ from cagewatch.motion.view import IDENTITY, shrink
 from cagewatch.values import Array
 
 WORK_PX = 77_000  # Larger pictures are shrunk to about this area, so time per frame has a bound.
-SLOTS = 700
+SLOTS = 450
+CUT_LEVELS = 25
 REACH = 1 / 8  # Of the diagonal: how far apart trajectories still count as neighbours.
 GROUND_CELLS, FIGURE_CELLS = 15, 7  # Over which a layer's motion is smooth.
 GRID_PX, PLAIN = 12, 0.7  # The spacing and the weight of the flow that helps the ground's trajectories.
@@ -42,12 +43,13 @@ class SceneSegmenter:
         """After a gap or a cut: forget the figures and the layers."""
         self._shape: tuple[int, ...] = ()
         self._time_s = -math.inf
+        self._grey: Array = np.zeros((0, 0), np.uint8)
 
     def update(self, image: Array, time_s: float) -> Segmented:
         small, from_small = _shrunk(image)
         grey = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
         to_before = IDENTITY
-        if image.shape != self._shape or time_s < self._time_s:
+        if image.shape != self._shape or time_s < self._time_s or _is_cut(self._grey, grey):
             self._start(small, time_s)
         elif time_s > self._time_s:
             motions, to_before = self._motions(grey, time_s)
@@ -90,6 +92,12 @@ class SceneSegmenter:
         votes = np.column_stack([on_figure, on_figure])
         labelled = gaussian_field(where, votes, np.ones(len(where)), np.zeros_like(plane), 3)[..., 0]
         return Motions(backward, misses, ground, figure, labelled), similarity(plane)
+
+
+def _is_cut(before: Array, after: Array) -> bool:
+    """A camera's movement rearranges the grey levels. A cut, or a lamp that is switched, replaces them."""
+    levels = [np.sort(each[::COARSE, ::COARSE], axis=None, kind="stable") for each in (before, after)]
+    return cv2.mean(cv2.absdiff(*levels))[0] > CUT_LEVELS
 
 
 def _shrunk(image: Array) -> tuple[Array, Array]:

@@ -28,11 +28,9 @@ class Palette:
         if picture.ndim == 2:
             size, bins = 32, (picture >> 3).astype(np.intp)
         else:
-            light, red, blue = cv2.split(picture)
+            light, red, blue = (each.astype(np.uint16) for each in cv2.split(picture))
             size = 16 * 32 * 32
-            bins = ((light >> 4).astype("u2") << 10 | (red >> 3).astype("u2") << 5 | blue >> 3).astype(
-                np.intp
-            )
+            bins = (light >> 4 << 10 | red >> 3 << 5 | blue >> 3).astype(np.intp)
         near = enlarged(np.minimum(6 * smoothed(coarse(figure), 15), 1), figure.shape)[::2, ::2].ravel()
         some, own = bins[::2, ::2].ravel(), figure[::2, ::2].ravel()
         counts = np.array([np.bincount(some, each, size) for each in (own, 1 - own, (1 - own) * near)], "f")
