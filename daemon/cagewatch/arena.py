@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -10,8 +11,11 @@ from cagewatch.errors import InputError
 from cagewatch.outlines import Outline
 from cagewatch.values import Array
 
+Species = Literal["rodent", "worm"]
+
 UNNAMED = "cage"  # The camera, and so the arena, of a source that is given without a config.
 MAX_ANIMALS = 10
+MAX_WORMS = 250
 MIN_AREA_PX = 256  # Less leaves no floor around the smallest animal that can be tracked.
 MIN_SHARE_IN_VIEW = 0.5  # The picture may crop an arena, but less than this was drawn on another picture.
 
@@ -21,15 +25,31 @@ class Arena:
     """Where to look and how many animals live there. Pixels are those of the camera's first picture."""
 
     name: str = "arena"
-    animals: int = 1
+    animals: int | None = None
+    """If not given, one rodent, or any number of worms, which may come and go."""
     outline: Outline | None = None
     """None is the whole picture."""
     exclude: tuple[Outline, ...] = ()
     calibration: Calibration | None = None
+    species: Species = "rodent"
 
     def __post_init__(self) -> None:
-        if not 1 <= self.animals <= MAX_ANIMALS:
-            raise InputError(f"an arena holds 1 to {MAX_ANIMALS} animals, not {self.animals}.")
+        if self.species not in get_args(Species):
+            raise InputError(f"the species is {' or '.join(get_args(Species))}, not {self.species}.")
+        if self.animals is None and not self.worms:
+            object.__setattr__(self, "animals", 1)
+        most, kind = (MAX_WORMS, "worms") if self.worms else (MAX_ANIMALS, "animals")
+        if self.animals is not None and not 1 <= self.animals <= most:
+            raise InputError(f"an arena holds 1 to {most} {kind}, not {self.animals}.")
+
+    @property
+    def worms(self) -> bool:
+        return self.species == "worm"
+
+    @property
+    def listed(self) -> int:
+        """How many animals every observation lists, seen or not. Worms without a count are not among them."""
+        return self.animals or 0
 
     def mask(self, width: int, height: int) -> Array:
         """255 where an animal may be and 0 elsewhere, for a picture of this size."""

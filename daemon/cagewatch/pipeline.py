@@ -109,7 +109,7 @@ class Pipeline:
     def silhouettes(self) -> list[list[Array | None]]:
         """For each arena and animal, its outline in the last frame, if it has a place there."""
         return [
-            [None] * arena.animals if index in self._paused else tracker.silhouettes()
+            [None] * arena.listed if index in self._paused else tracker.silhouettes()
             for index, (arena, tracker) in enumerate(zip(self.arenas, self._trackers, strict=True))
         ]
 
@@ -298,7 +298,7 @@ def _behaviors(
 
     return {
         index: RollingBehavior(
-            settings.get(arena.name, BehaviorSettings()), arena.animals, index / len(arenas)
+            settings.get(arena.name, BehaviorSettings()), arena.listed, index / len(arenas)
         )
         for index, arena in enumerate(arenas)
     }

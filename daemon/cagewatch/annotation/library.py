@@ -118,7 +118,7 @@ class Library:
                     )
             recording, arena = self._recording(video, start.fps), self._arena or UNNAMED
             animals = tuple(
-                map(str, range(Arena(arena, 1 if start.animals is None else start.animals).animals))
+                map(str, range(Arena(arena, 1 if start.animals is None else start.animals).listed))
             )
             if start.tracks:
                 arena, animals = layout_of(start.tracks, self._arena)

@@ -118,7 +118,7 @@ class Config(Section):
             for name, part in self._sections(camera):
                 for arena in part.build(name, None):
                     try:
-                        self._behavior(arena, part).load_models(arena.animals)
+                        self._behavior(arena, part).load_models(arena.listed)
                     except InputError as error:
                         mistakes.append(f"arenas.{name}.model: {error}")
         return [*dict.fromkeys(mistakes)]

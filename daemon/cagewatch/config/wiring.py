@@ -85,8 +85,8 @@ def _arena(subject: TriggerConfig | StreamConfig, arenas: Mapping[str, Arena]) -
 
 def _of_subject(subject: TriggerConfig | StreamConfig, arenas: Mapping[str, Arena]) -> Iterator[Mistake]:
     if arena := _arena(subject, arenas):
-        if (subject.animal or 0) >= arena.animals:
-            yield "animal", f"animals count from 0, and the last of {arena.name} is {arena.animals - 1}"
+        if (subject.animal or 0) >= arena.listed:
+            yield "animal", f"animals count from 0, and the last of {arena.name} is {arena.listed - 1}"
     elif subject.arena:
         yield "arena", _unknown("arena", subject.arena, list(arenas))
     else:

@@ -145,6 +145,6 @@ def _activities(database: sqlite3.Connection, arena: Arena, now_s: float) -> Ite
     rows = database.execute(SLOTS, (arena.name, now_s - HISTORY_S, now_s)).fetchall()
     animals, *columns = np.array(rows, float).reshape(-1, 6).T
     names = "start_utc_s", "observed_s", "hidden_s", "distance_px", "distance_cm"
-    for animal in range(arena.animals):
+    for animal in range(arena.listed):
         own = {name: column[animals == animal] for name, column in zip(names, columns, strict=True)}
         yield (arena.name, animal), Activity.of(own)

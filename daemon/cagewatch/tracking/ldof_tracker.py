@@ -65,7 +65,7 @@ class FlowTrack:
 class LdofTracker(Tracker):
     def __init__(self, arena: Arena, width: int, height: int, lap: Callable[[str], None]) -> None:
         super().__init__(arena, width, height, lap)
-        self._flowing: list[FlowTrack | None] = [None] * arena.animals
+        self._flowing: list[FlowTrack | None] = [None] * arena.listed
 
     def rewind(self) -> None:
         super().rewind()

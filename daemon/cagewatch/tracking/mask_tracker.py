@@ -50,8 +50,8 @@ class MaskTracker(ArenaTracker):
         self.rewind()
 
     def rewind(self) -> None:
-        self._roster = Roster(self._arena.animals, self._body, trusting=False) if self._body else None
-        self._identities = Identities(self._arena.animals, self.events)
+        self._roster = Roster(self._arena.listed, self._body, trusting=False) if self._body else None
+        self._identities = Identities(self._arena.listed, self.events)
         self._time_s = self._studied_s = -math.inf
         self._adrift = False
 
@@ -94,7 +94,7 @@ class MaskTracker(ArenaTracker):
 
     def report(self, view: View, to_scene: Array) -> tuple[Animal, ...]:
         self._reporter.place(self._grid, None, to_scene, in_scene=True)
-        places = self._roster.places if self._roster else [None] * self._arena.animals
+        places = self._roster.places if self._roster else [None] * self._arena.listed
         return self._reporter.describe(places, self._body)
 
     def silhouettes(self) -> list[Array | None]:
@@ -133,7 +133,7 @@ class MaskTracker(ArenaTracker):
         if moments and moments["m00"] >= LEAST_AREA_PX:
             shape, body = ellipse_of(moments), self._body or Body(1, self._grid.step)
             body.restore(np.array([[shape.length, shape.width, moments["m00"], FULL, FULL]]), body.walked)
-            self._body, self._roster = body, self._roster or Roster(self._arena.animals, body, trusting=False)
+            self._body, self._roster = body, self._roster or Roster(self._arena.listed, body, trusting=False)
 
     def _lay_grid(self, picture: Box, step: int) -> None:
         self._grid = Grid(picture, step)

@@ -52,12 +52,12 @@ class Reporter:
     def __init__(self, arena: Arena, width: int, height: int) -> None:
         self._arena, self._size = arena, (width, height)
         self._frames_of: tuple[object, ...] = (None, None, None)
-        self._tracks: list[Track | None] = [None] * arena.animals
+        self._tracks: list[Track | None] = [None] * arena.listed
 
     def report(self, follower: Follower | None, sway: Array | None, to_scene: Array) -> tuple[Animal, ...]:
         """Without a follower, every animal is absent."""
         if follower is None:
-            return self.describe([None] * self._arena.animals, None)
+            return self.describe([None] * self._arena.listed, None)
         self.place(follower.grid, sway, to_scene)
         return self.describe(follower.roster.places, follower.body)
 

@@ -26,7 +26,7 @@ class Tracker(ArenaTracker):
         self.follower: Follower | None = None
         self._inside, self._region = inside, box_of(inside)
         self._discovery = Discovery(self._region, inside)
-        self._animals, self._lap = arena.animals, lap
+        self._animals, self._lap = arena.listed, lap
         self._looked_s = -math.inf
         self._strangers = 0.0
         self._restored = False
