@@ -82,6 +82,8 @@ class Midline(NamedTuple):
     points_px: Array
     """MIDLINE_POINTS rows of x and y, evenly spaced from the tip of the head to that of the tail."""
     widths_px: Array
+    points_cm: Array | None = None
+    """The points on the plate, if the arena is calibrated."""
 
 
 class Event(NamedTuple):
@@ -101,6 +103,10 @@ class Now(NamedTuple):
     zones: frozenset[str]
     behaviors: frozenset[str]
     """A model's are there, as "learned:NAME", if the arena's frames are judged at once."""
+    length_px: float | None = None
+    """This and the rest are for worms, whose speeds are negative when they crawl backwards."""
+    wavelength_px: float | None = None
+    amplitude_px: float | None = None
 
 
 class Present(NamedTuple):
