@@ -7,12 +7,12 @@ from cagewatch.capture.camera import Camera
 from cagewatch.capture.image_folder import ImageFolder
 from cagewatch.capture.packets import PacketTap
 from cagewatch.capture.recording import Recording
-from cagewatch.capture.source import Kind, Source, kind_of, scrubbed, simulated_cage
+from cagewatch.capture.source import OPEN_PLATE, PLATES, Kind, Source, kind_of, scrubbed, simulated_cage
 from cagewatch.capture.video_file import VideoFile
 from cagewatch.errors import InputError
 from cagewatch.values import Array, Frame
 
-SIMULATED_FPS = 30
+SIMULATED_FPS, PLATE_FPS = 30, 5
 
 
 def open_video(path: str | os.PathLike[str], fps: float | None = None, *, colour: bool = False) -> Recording:
@@ -31,10 +31,14 @@ def open_source(source: Source, tap: PacketTap | None = None) -> Iterable[Frame]
         return Camera(source, tap)
     if source.kind is Kind.RECORDING:
         return _open_recording(source.address, source.fps, source.colour, tap)
+    scene, seed, animals = simulated_cage(source.address)
+    if scene in PLATES:
+        from cagewatch.simulation.plate import WormPlate
+
+        return WormPlate(seed, animals, source.fps or PLATE_FPS, open_edges=scene == OPEN_PLATE).frames(None)
     from cagewatch.simulation import Cage
 
-    gait, seed, animals = simulated_cage(source.address)
-    return Cage(seed=seed, animals=animals, gait=gait, fps=source.fps or SIMULATED_FPS).frames(None)
+    return Cage(seed=seed, animals=animals, gait=scene, fps=source.fps or SIMULATED_FPS).frames(None)
 
 
 def first_picture(source: Source) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from urllib.parse import parse_qsl
 
-from cagewatch.arena import MAX_ANIMALS
+from cagewatch.arena import MAX_ANIMALS, MAX_WORMS
 from cagewatch.errors import InputError
 
 VIDEO_SUFFIXES = (
@@ -15,6 +15,8 @@ VIDEO_SUFFIXES = (
 """To pick videos out from among other files. One that is given as a video may have any name."""
 
 GAITS = ("healthy", "impaired")
+CLOSED_PLATE, OPEN_PLATE = PLATES = ("worms", "worms-open")
+PLATE_WORMS = 10
 SIMULATED = "simulated:"
 SECRET_AHEAD = re.compile(r"(\?|(?:pass\w*|pwd)=).*", re.IGNORECASE | re.DOTALL)
 
@@ -50,17 +52,19 @@ def scrubbed(address: str) -> str:
 
 
 def simulated_cage(address: str) -> tuple[str, int, int]:
-    """The gait, seed and head count in an address such as `simulated:impaired?seed=3&animals=2`."""
-    gait, _, query = address.removeprefix(SIMULATED).partition("?")
+    """The gait or plate, seed and head count in an address such as `simulated:impaired?seed=3&animals=2`."""
+    scene, _, query = address.removeprefix(SIMULATED).partition("?")
     options = dict(parse_qsl(query, keep_blank_values=True))
-    seed, animals = options.pop("seed", "0"), options.pop("animals", "1")
-    valid = gait in GAITS and not options and seed.isdecimal() and animals.isdecimal()
-    if not valid or not 1 <= int(animals) <= MAX_ANIMALS:
+    usual, most = (PLATE_WORMS, MAX_WORMS) if scene in PLATES else (1, MAX_ANIMALS)
+    seed, animals = options.pop("seed", "0"), options.pop("animals", str(usual))
+    valid = scene in GAITS + PLATES and not options and seed.isdecimal() and animals.isdecimal()
+    if not valid or not 1 <= int(animals) <= most:
         raise InputError(
-            f"{address}: write simulated:healthy or simulated:impaired, "
-            f"and if you wish add ?seed=3&animals=2, with up to {MAX_ANIMALS} animals."
+            f"{address}: write simulated:healthy or simulated:impaired, or for a plate simulated:worms or "
+            "simulated:worms-open, "
+            f"and if you wish add ?seed=3&animals=2, with up to {most} animals."
         )
-    return gait, int(seed), int(animals)
+    return scene, int(seed), int(animals)
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,8 @@ class Source:
     timeout_s: float = 5.0
     colour: bool = field(default=False, kw_only=True)
     """Decode its colour too, if it has any."""
+    centred: bool = field(default=False, kw_only=True)
+    """Centre a folder's pictures on a common canvas, and do not scale them."""
     label: str | None = field(default=None, kw_only=True)
     """The address as it was written, before any secret was filled in."""
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,6 +20,7 @@ from cagewatch.cli.options import Metrics, Publish
 from cagewatch.cli.serving import Browse, Port
 
 CONFIG = Path(__file__).with_name("demo.toml")
+WORMS_CONFIG = Path(__file__).with_name("demo_worms.toml")
 CAGE_SEEDS = {"healthy": 0, "impaired": 1}  # Those of the config's cages with a model.
 TRAINING_SEEDS, TRAINING_S, TRAINING_FPS = range(1000, 1032), 120, 4
 WINDOW_S = 30  # Half the usual window, for a quicker first answer.
@@ -28,12 +29,13 @@ PR_SET_PDEATHSIG = 1
 
 def demo(
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after running for so long.")] = None,
+    species: Annotated[Literal["rodent", "worm"], typer.Option(help="What to simulate.")] = "rodent",
     publish: Publish = None,
     metrics: Metrics = None,
     port: Port = PORT,
     browse: Browse = True,
 ) -> None:
-    """Track and classify simulated mice, with no camera, and show them in the browser."""
+    """Track simulated mice or worms, with no camera, and show them in the browser."""
     from concurrent.futures import ThreadPoolExecutor
     from tempfile import TemporaryDirectory
 
@@ -41,7 +43,7 @@ def demo(
 
     from cagewatch.config import parse_config
 
-    text = tomlkit.parse(CONFIG.read_text(encoding="utf-8"))
+    text = tomlkit.parse((WORMS_CONFIG if species == "worm" else CONFIG).read_text(encoding="utf-8"))
     text["daemon"] = {key: value for key, value in {"publish": publish, "metrics": metrics}.items() if value}
     parse_config(text.unwrap(), origin="command line")
     # Ctrl-C is the ordinary way to end the demo.
@@ -51,7 +53,8 @@ def demo(
         with _dashboard(path, port) as dashboard:
             with ThreadPoolExecutor(1) as pool:  # The browser starts while the model is trained.
                 invitation = pool.submit(_invite, dashboard, browse)
-                train_demo_model(Path(folder, "demo.cagewatch"))
+                if species == "rodent":
+                    train_demo_model(Path(folder, "demo.cagewatch"))
             if not invitation.result():
                 raise typer.Exit(FAILED)  # The dashboard has said why.
             print(f"{invitation.result()}Ctrl-C stops.", flush=True)

@@ -12,8 +12,8 @@ DISCS = np.linspace(0, 1, 97)
 SHADE = np.interp(DISCS, [0, 0.08, 0.25, 0.8, 0.92, 1], [0.7, 0.82, 1, 1, 0.8, 0.55])
 """The head and the tip of the tail let more light through."""
 GUT_WIDTH = 0.45
-TRACKS, EGGS = 2.0, 7.0  # For each square of a body length.
-OVERLAP = 0.2  # Two bodies are only a little darker than one.
+TRACKS, EGGS = 5.0, 12.0  # For each square of a body length.
+OVERLAP = 0.1  # Two bodies are only a little darker than one.
 
 
 class Agar:
@@ -81,15 +81,15 @@ class Agar:
             corners = np.column_stack([path.real, path.imag]).astype(np.int32)
             depth = int(random.integers(40, 255))
             cv2.polylines(grooves, [corners], False, depth, max(1, round(self._body_px / 18)), cv2.LINE_AA)
-        soft = cv2.GaussianBlur(grooves * np.float32(1 / 255), (0, 0), self._body_px / 70)
+        soft = cv2.GaussianBlur(grooves * np.float32(1 / 255), (0, 0), self._body_px / 90)
         slope = cv2.Sobel(soft, cv2.CV_32F, 1, 0) * (self._body_px / 640)
-        return np.asarray((0.03 * soft + 0.3 * slope) * np.clip(0.7 + 0.5 * self._grain(0.3), 0, None))
+        return np.asarray((0.03 * soft + 0.45 * slope) * np.clip(0.7 + 0.5 * self._grain(0.3), 0, None))
 
     def _eggs(self) -> Array:
         """Singly and in clutches."""
         random, one = self._random, 2**SUBPIXEL_BITS
         eggs = np.zeros(self._size[::-1], np.uint8)
-        axes = [max(0, round((share * self._body_px - 0.7) * one)) for share in (0.03, 0.019)]
+        axes = [max(0, round((share * self._body_px - 0.7) * one)) for share in (0.034, 0.022)]
         for clutch in self._places(EGGS / 2):
             for offset in random.normal(0, 0.07 * self._body_px, (random.geometric(0.5), 2)):
                 centre = ((offset + (clutch.real, clutch.imag)) * one).astype(int).tolist()

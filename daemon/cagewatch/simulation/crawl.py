@@ -28,7 +28,7 @@ WALL_REACH = 0.7  # Room to turn round in.
 
 Turn = Literal["omega", "coil"]
 TURNS: dict[Turn, Array] = {  # Radians for each body length, link by link.
-    "omega": np.repeat([-4.0, 7.5, -5.0], [5, 30, 9]),
+    "omega": np.repeat([-4.0, 8.0, -5.0], [5, 31, 8]),
     "coil": np.linspace(6.0, 11.0, 44),
 }
 # Whole-body bends, a swing of the head and a lesser one of the tail: radians at each link.
@@ -64,7 +64,7 @@ class Worm:
         self._length = random.uniform(0.85, 1.15)
         self._widths = GIRTH * self._length * random.uniform(0.078, 0.095)
         self._cruise = pace * random.uniform(0.6, 1.4)
-        self._wave_rad = 2 * math.pi / (LINKS * random.uniform(0.6, 0.85))  # For each link.
+        self._wave_rad = 2 * math.pi / (LINKS * random.uniform(0.62, 0.95))  # For each link.
         self._swing_rad = random.uniform(0.55, 0.95)
         self._sway_rates = SWAY_RAD_S * [[random.uniform(0.5, 1.5) for _ in SWAY_RAD_S] for _ in range(2)]
         self._sway_phases = np.array([[random.uniform(0, math.tau) for _ in SWAY_RAD_S] for _ in range(2)])
@@ -110,7 +110,7 @@ class Worm:
         """Runs end in a pause, a reversal or a turn, and reversals often in a turn."""
         random, draw = self._random, self._random.random()
         running = self._wish > 0 and not self._turn
-        if running and draw < 0.25 or self._turn == "coil" and self._wish > 0 and draw < 0.5:
+        if (running and draw < 0.25) or (self._turn == "coil" and self._wish > 0 and draw < 0.5):
             self._wish, self._plan_s = 0.0, random.uniform(1, 6)
         elif running and draw < 0.7:
             self._reverse()
