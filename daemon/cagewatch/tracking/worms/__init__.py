@@ -1,0 +1,1 @@
+"""C. elegans, as midlines that are carried through coils and collisions."""

@@ -1,0 +1,100 @@
+"""Draws proposed bodies on to the picture, by radial displacement and a change of length, and prices them.
+
+A cost of 1 is a square of one body width that is explained wrongly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cagewatch.tracking.worms.crawling import slip_cost
+from cagewatch.tracking.worms.curves import POINTS, SHARES, along, lengths, tangents, turns
+from cagewatch.tracking.worms.field import Field
+from cagewatch.tracking.worms.overlap import Bodies, claims, kin, shared_area
+from cagewatch.values import Array
+
+RAY = np.linspace(
+    -1.05, 1.05, 8, dtype=np.float32
+)  # In widths from a tip, along which its true place is sought.
+TIP_LEVEL = -0.35  # A tip is thinner than the blur, so it ends at a fainter level than a flank.
+ELASTIC = 1.0  # How much the usual length counts beside one tip that is plain to see.
+BENDING, KINKING = 0.05, 0.35
+ACROSS = np.linspace(-0.9, 0.9, 10, dtype=np.float32)  # In widths.
+_SIDES = np.array([0.7, 1.25, -0.7, -1.25], np.float32)[:, None, None]
+_BARRED = kin(np.concatenate([np.arange(POINTS), np.arange(POINTS), [-1, POINTS]]))
+
+
+def _smoother(order: int, stiffness: float) -> Array:
+    rough = np.diff(np.eye(POINTS), order, axis=0)
+    return np.linalg.inv(np.eye(POINTS) + stiffness * rough.T @ rough)
+
+
+_EVEN = _smoother(1, 0.7).astype(np.float32)
+_SUPPLE = _smoother(3, 0.5).astype(np.complex64)  # Third differences leave a coil its size.
+
+
+def refine(field: Field, bodies: Bodies, usual_px: Array, others: Bodies, near: Array) -> tuple[Array, Array]:
+    """One step downhill. Also each body's length by its tips, or NaN if one of them is hidden."""
+    lines, widths = bodies.lines, bodies.widths
+    forward = tangents(lines)
+    reach = np.maximum(bodies.radii, 0.3 * widths)
+    sideways = 1j * forward * reach
+    tips, outwards = lines[:, [0, -1]], forward[:, [0, -1]] * np.array([-1, 1], np.float32) * widths
+    probes = np.concatenate([lines + sideways, lines - sideways, tips + 0.4 * outwards], axis=1)
+    free = 1 - claims(probes, bodies, _BARRED, others, near)
+
+    flanks = field.body(lines + sideways * _SIDES)
+    right, left = flanks[0] + flanks[1], flanks[2] + flanks[3]
+    pull = np.minimum(right, right * free[:, :POINTS]) - np.minimum(left, left * free[:, POINTS:-2])
+    lines = (lines + sideways * (0.16 * pull @ _EVEN)) @ _SUPPLE
+
+    rays = lines[:, [0, -1], None] + outwards[..., None] * RAY
+    within = np.minimum.accumulate(((field.body(rays) - TIP_LEVEL) * 2 + 0.5).clip(0, 1), axis=2)
+    wanted = (within.sum(axis=2) - len(RAY) / 2) * (RAY[1] - RAY[0]) * widths
+    plain = np.where(wanted < -0.3 * widths, 1, free[:, -2:]) * field.in_view(tips + outwards)
+    # Each tip goes where it is seen, as far as the length allows.
+    give, length_px = 1 / (plain + 0.05), lengths(lines)
+    seen = wanted * plain * give
+    strain = (length_px + seen.sum(axis=1) - usual_px) / (1 / ELASTIC + give.sum(axis=1))
+    first, last = (seen - give * strain[:, None]).T
+    lines = along(lines, (length_px + first + last)[:, None] * SHARES - first[:, None])
+    return lines, np.where(plain.min(axis=1) > 0.9, length_px + wanted.sum(axis=1), np.nan)
+
+
+class Priced(NamedTuple):
+    image: Array
+    support: Array
+    """The share of the midline in view that lies on a worm."""
+    in_view: Array
+    folded: Array
+    """The body touches itself."""
+
+
+def price(field: Field, bodies: Bodies) -> Priced:
+    lines, radii, squares = *bodies, bodies.widths[:, 0] ** 2
+    across = 1j * tangents(lines) * radii * np.array([0, 0.66, -0.66], np.float32)[:, None, None]
+    body, in_view, bends = field.body(lines + across), field.in_view(lines), turns(lines)
+    covered = (body.mean(axis=0) * 2 * radii).sum(axis=1) * lengths(lines) / (POINTS - 1)
+    twice = shared_area(bodies).sum(axis=1)
+    shape = BENDING * (bends**2).sum(axis=1) + KINKING * (np.diff(bends) ** 2).sum(axis=1)
+    support = ((body[0] > TIP_LEVEL) & in_view).sum(axis=1) / np.maximum(in_view.sum(axis=1), 1)
+    return Priced((twice - covered) / squares + shape, support, in_view.mean(axis=1), twice > 0.02 * squares)
+
+
+def movement(before: Array, bodies: Bodies, shifts_px: Array, step_s: float) -> tuple[Array, Array]:
+    """How far each body has slid along its old midline, given roughly, and the cost of what remains."""
+    lines, old_px = bodies.lines, lengths(before)[:, None]
+    places = old_px * SHARES
+    slid = (lines - along(before, places - shifts_px[:, None])) * tangents(lines).conj()
+    shifts_px = shifts_px - np.median(slid.real, axis=1)
+    places = places - shifts_px[:, None]
+    slips = abs(lines - along(before, places)) / bodies.widths
+    return shifts_px, (slip_cost(slips, step_s) * ((places >= 0) & (places <= old_px))).sum(axis=1)
+
+
+def radii_seen(field: Field, bodies: Bodies) -> Array:
+    """For bodies that lie alone."""
+    widths = bodies.widths
+    cuts = bodies.lines + 1j * tangents(bodies.lines) * widths * ACROSS[:, None, None]
+    within = (field.body(cuts) + 0.5).clip(0, 1)
+    return (within.sum(axis=0) * (ACROSS[1] - ACROSS[0]) * widths / 2) @ _EVEN
