@@ -1,6 +1,6 @@
 """Scores and times the worm tracker on simulated plates and on real worms. Times are CPU time.
 
-Usage: worms.py [PART ...] [--data DATA/worms] [--seeds 20] [--first-seed 0] [--overlay FOLDER]
+Usage: OPENBLAS_NUM_THREADS=1 worms.py [PART ...] [--data DATA/worms] [--seeds 20] [--first-seed 0] [--overlay FOLDER]
 """
 
 import argparse
@@ -14,7 +14,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scipy.interpolate import make_interp_spline
-from threadpoolctl import threadpool_limits
 
 from cagewatch import open_video
 from cagewatch.arena import Arena
@@ -27,6 +26,7 @@ from worms_scoring import Score, distances, length, score, share
 FRAMES = 150
 PLATES = {
     "plates": WormPlate(worms=12),  # Twice as crowded as csb1-crawl.
+    "midway": WormPlate(worms=12, head_start_s=20),  # Some touch or are coiled in the first frame.
     "open": WormPlate(worms=24, open_edges=True),
     "small": WormPlate(worms=16, fps=1, width=320, height=240, body_px=30),
     "large": WormPlate(worms=3, width=1280, height=1024, body_px=350),
@@ -254,7 +254,6 @@ def main():
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
     cv2.setNumThreads(1)
-    threadpool_limits(1)
     for part in options.parts or parts:
         print(part, flush=True)
         if part in PLATES:

@@ -15,14 +15,17 @@ from cagewatch.values import Array, Frame
 SIMULATED_FPS, PLATE_FPS = 30, 5
 
 
-def open_video(path: str | os.PathLike[str], fps: float | None = None, *, colour: bool = False) -> Recording:
+def open_video(
+    path: str | os.PathLike[str], fps: float | None = None, *, colour: bool = False, centred: bool = False
+) -> Recording:
     """A video file or a folder of images. A folder needs `fps`; for a file it overrules the time stamps.
 
-    With `colour`, its pictures are BGR, unless they are stored as grey.
+    With `colour`, its pictures are BGR, unless they are stored as grey. With `centred`, which is for
+    worms, a folder's pictures are put on a common canvas, and not scaled to the size of the first.
     """
     if kind_of(os.fspath(path)) is not Kind.RECORDING:
         raise InputError(f"{scrubbed(os.fspath(path))}: not a recording. Use `cagewatch run` for a camera.")
-    return _open_recording(path, fps, colour)
+    return _open_recording(path, fps, colour, centred)
 
 
 def open_source(source: Source, tap: PacketTap | None = None) -> Iterable[Frame]:
@@ -30,7 +33,7 @@ def open_source(source: Source, tap: PacketTap | None = None) -> Iterable[Frame]
     if source.is_camera:
         return Camera(source, tap)
     if source.kind is Kind.RECORDING:
-        return _open_recording(source.address, source.fps, source.colour, tap)
+        return _open_recording(source.address, source.fps, source.colour, source.centred, tap)
     scene, seed, animals = simulated_cage(source.address)
     if scene in PLATES:
         from cagewatch.simulation.plate import WormPlate
@@ -46,6 +49,8 @@ def first_picture(source: Source) -> Array:
 
 
 def _open_recording(
-    path: str | os.PathLike[str], fps: float | None, colour: bool, tap: PacketTap | None = None
+    path: str | os.PathLike[str], fps: float | None, colour: bool, centred: bool, tap: PacketTap | None = None
 ) -> Recording:
-    return ImageFolder(path, fps, colour) if os.path.isdir(path) else VideoFile(path, fps, tap, colour)
+    return (
+        ImageFolder(path, fps, colour, centred) if os.path.isdir(path) else VideoFile(path, fps, tap, colour)
+    )

@@ -5,7 +5,6 @@ neighbours take the body off that trail, so that following it is never the whole
 """
 
 import cmath
-import itertools
 import math
 from collections.abc import Iterator
 from random import Random
@@ -22,6 +21,7 @@ ALONG = np.linspace(0, 1, LINKS + 1)
 GIRTH = np.interp(ALONG, [0, 0.03, 0.12, 0.3, 0.55, 0.75, 0.9, 1], [0.25, 0.5, 0.75, 0.97, 1, 0.85, 0.5, 0.1])
 MAX_BEND_RAD = 14 / LINKS  # From link to link: a radius of about one body width.
 SLIP = 0.1  # The trail itself slides back by this share of the way crawled.
+DART_SHARE = 0.2  # Of runs are short and about twice as fast.
 RESPONSE_S = 0.3  # Of the speed, to a change of mind.
 PARALLEL_COSINE = 0.8  # Bodies that meet at a shallower angle push each other aside; others can cross.
 WALL_REACH = 0.7  # Room to turn round in.
@@ -116,7 +116,9 @@ class Worm:
             self._reverse()
         else:
             turning = draw < 0.85 if running else self._wish < 0 and draw < 0.45
-            self._wish, self._plan_s = self._cruise * random.uniform(0.7, 1.3), 2 + random.expovariate(1 / 10)
+            self._wish, self._plan_s = self._cruise * random.uniform(0.6, 1.3), 2 + random.expovariate(1 / 10)
+            if random.random() < DART_SHARE:
+                self._wish, self._plan_s = self._cruise * random.uniform(1.7, 2.4), random.uniform(2, 4)
             if turning and not self._turn:
                 self._turn = "coil" if random.random() < 0.4 else "omega"
                 depth = random.choice([-1, 1]) * random.uniform(0.92, 1.1)
@@ -125,7 +127,7 @@ class Worm:
                 self._plan_s = self._length / self._wish
 
     def _reverse(self) -> None:
-        self._wish = -self._cruise * self._random.uniform(0.9, 1.5)
+        self._wish = -self._cruise * self._random.uniform(0.8, 1.8)
         self._plan_s = self._random.uniform(1.5, 4.5)
 
     def _meet(self, neighbours: list[Pose]) -> float | None:
@@ -181,8 +183,9 @@ class Worm:
         inward = complex(_inward(tip.real, self._floor.real), _inward(tip.imag, self._floor.imag))
         if inward:
             self._course += 0.2 * abs(inward) * _wrapped(cmath.phase(inward) - self._course)
-        free = beside is None or abs(inward) > 0.5
-        aim = self._course + self._swing_rad * math.sin(self._phase) if free or beside is None else beside
+        free, aim = True, self._course + self._swing_rad * math.sin(self._phase)
+        if beside is not None and abs(inward) < 0.5:
+            free, aim = False, beside
         bend = min(max(0.6 * _wrapped(aim - heading), -MAX_BEND_RAD), MAX_BEND_RAD)
         if self._turn and not self._backwards:
             self._turn_links -= 1
@@ -212,7 +215,7 @@ def crawl(seed: int, count: int, floor: complex, pace: float) -> Iterator[list[P
             if np.abs(worm.pose.points[::4, None] - taken).min() > 0.2:
                 break
             worm.put()
-    for _ in itertools.count():
+    while True:
         poses = [worm.pose for worm in worms]
         yield poses
         for worm, near in zip(worms, nearby(poses), strict=True):

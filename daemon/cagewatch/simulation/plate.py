@@ -46,6 +46,7 @@ class WormPlate:
     """Worms crawling on agar. Every run starts at 0 s and is the same for the same settings.
 
     With `open_edges`, the worms roam a larger plate than the picture shows, and so enter and leave.
+    They start apart and uncoiled, `head_start_s` before the first frame.
     """
 
     seed: int = 0
@@ -58,6 +59,7 @@ class WormPlate:
     bright: bool = False
     open_edges: bool = False
     speed_bodies_s: float = 0.16
+    head_start_s: float = 0.0
     clutter: float = 1.0
     noise_levels: float = 2.0
 
@@ -101,7 +103,7 @@ class WormPlate:
             time_s = index / self.fps
             if seconds is not None and time_s >= seconds:
                 return
-            while (share := round(time_s / TICK_S - tick, 6)) >= 1:
+            while (share := round((self.head_start_s + time_s) / TICK_S - tick, 6)) >= 1:
                 tick, (before, after) = next(ticks)
             poses = [
                 a._replace(points=a.points + share * (b.points - a.points) - outside)
