@@ -1,6 +1,6 @@
 """Scores and times the worm tracker on simulated plates and on real worms. Times are CPU time.
 
-Usage: OPENBLAS_NUM_THREADS=1 worms.py [PART ...] [--data DATA/worms] [--seeds 20] [--first-seed 0] [--overlay FOLDER]
+Usage: OPENBLAS_NUM_THREADS=1 worms.py [PART ...] [--data DATA/worms] [--seeds 20] [--overlay FOLDER]
 """
 
 import argparse
