@@ -239,7 +239,7 @@ def draw(folder, frames, observations):
             cv2.polylines(picture, [points], False, colour, 1, cv2.LINE_AA)
             cv2.circle(picture, points[0].tolist(), 2, colour, -1)
             cv2.putText(picture, str(midline.animal), (points[0] + 4).tolist(), 0, 0.4, colour)
-        cv2.imwrite(str(folder / f"{index:04}.jpg"), picture)
+        cv2.imwrite(str(folder / f"{index:04}.png"), picture)
 
 
 def main():
