@@ -29,6 +29,15 @@ class Animal(NamedTuple):
     body_area: float | None
     body_width: float | None
     body_flow: float | None
+    midline_px: Sequence[Sequence[float]] | None = None
+    """This and the rest are for worms. The points run from head to tail."""
+    widths_px: Sequence[float] | None = None
+    midline_cm: Sequence[Sequence[float]] | None = None
+    speed_bodies_s: float | None = None
+    speed_cm_s: float | None = None
+    length_px: float | None = None
+    wavelength_px: float | None = None
+    amplitude_px: float | None = None
 
 
 class Subject(NamedTuple):

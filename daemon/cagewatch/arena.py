@@ -1,6 +1,6 @@
 """A part of the picture with its own animals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from cagewatch.calibration import Calibration
 from cagewatch.errors import InputError
+from cagewatch.method import USUAL, Method
 from cagewatch.outlines import Outline
 from cagewatch.values import Array
 
@@ -72,6 +73,17 @@ class Arena:
     def to_cm(self, x_px: float, y_px: float, width: int, height: int) -> tuple[float, float] | None:
         """The place on the floor, or None when the arena is not calibrated."""
         return None if self.calibration is None else self.calibration.to_cm(x_px, y_px, width, height)
+
+
+def require_one_species(arenas: Sequence[Arena], method: Method) -> None:
+    """Raise InputError unless one camera can track these arenas in this way."""
+    if len({arena.species for arena in arenas}) > 1:
+        raise InputError("a camera's arenas hold either rodents or worms. Give them all the same species.")
+    if method != USUAL and any(arena.worms for arena in arenas):
+        raise InputError(
+            "tracker, moving, flow and segmenter are for rodents. Remove them: worms have a tracker of "
+            "their own, which also needs no setting for a stage that follows one."
+        )
 
 
 def require_fit(arenas: Iterable[Arena], image: Array) -> None:

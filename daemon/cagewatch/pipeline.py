@@ -1,12 +1,13 @@
 """Joins motion, tracking and behavior for one camera. It does no I/O and reads no clock."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 import numpy as np
 
-from cagewatch.arena import Arena
+from cagewatch.arena import Arena, require_one_species
 from cagewatch.errors import InputError
 from cagewatch.method import USUAL, Method
 from cagewatch.motion.camera import Camera, Move
@@ -17,22 +18,30 @@ from cagewatch.values import Animal, Array, Event, Frame, Observation, Present
 
 if TYPE_CHECKING:
     from cagewatch.behavior.change import ChangeDetector
+    from cagewatch.behavior.worms.live import WormBehavior
     from cagewatch.learning.rolling import RollingBehavior
     from cagewatch.learning.settings import BehaviorSettings
     from cagewatch.motion.roving import RovingCamera
+    from cagewatch.tracking.settling import Settling
 
 STAGES = ("camera", "floor", "flow", "segmentation", "silhouette", "kalman", "axis", "behavior")
+WORM_STAGES = ("camera", "worm_plate", "worm_fit", "worm_hypotheses", "behavior")
 SNAPSHOT_VERSION = 1
 SMALLEST_SIDE_PX = 32
 NOTABLE_MOVE_PX, NOTABLE_TURN_DEG = 2.0, 0.3
 LEARN_STEP_S = 0.09  # Looking ahead needs no more than ten frames a second.
+
+Tag = TypeVar("Tag")
 
 
 class Pipeline:
     """A picture and its time go in; an observation for each arena comes out.
 
     `behavior` gives settings by arena name. Unless `scored`, that stage is left out, with its events.
-    `lap` is called with a name from STAGES at the end of each piece of work, for a caller that times them.
+    `lap` is called with a name from STAGES or WORM_STAGES at the end of each piece of work, to time them.
+
+    For worms it is `late`: a frame's observations come from a later `update`, or from `flush`. Frames come
+    whole and in order, each exactly once, and `Pending` pairs them with what the caller knew of each.
     """
 
     def __init__(
@@ -45,7 +54,12 @@ class Pipeline:
         lap: Callable[[str], None] | None = None,
     ) -> None:
         self.arenas, self.method = tuple(arenas), method
-        self._kind = _kind_of(method)
+        require_one_species(arenas, method)
+        self.late = any(arena.worms for arena in arenas)
+        self._kind = _kind_of(method, self.late)
+        self._plates: list[Settling] = []
+        self._settled: list[Observation] = []
+        self._numbers: dict[str, int] = {}
         self._behaviors = _behaviors(arenas, behavior or {}) if scored else {}
         self._lap = lap or (lambda stage: None)
         self._shape: tuple[int, ...] = ()
@@ -69,9 +83,10 @@ class Pipeline:
     def learn(self, frames: Iterable[Frame]) -> None:
         """Look ahead in a recording until the animals are known, so that its first frame is tracked too.
 
-        It does nothing for a moving camera, whose masks are made from the past alone.
+        It does nothing for a moving camera, whose masks are made from the past alone, nor for worms, which
+        are found in the first frame.
         """
-        if self.method.moving:
+        if self.method.moving or self.late:
             return
         for image, time_s in frames:
             if time_s - self._time_s >= LEARN_STEP_S:
@@ -97,7 +112,10 @@ class Pipeline:
         `maintained`, in which nothing is tracked or learned meanwhile.
         """
         view = self._track(image, time_s, maintained)
-        observations = [self._observe(index, view, frozen) for index in range(len(self.arenas))]
+        if self.late:
+            observations = self._observe_late(frozen)
+        else:
+            observations = [self._observe(index, view, frozen) for index in range(len(self.arenas))]
         if announce is not None:
             announce(observations)
         self._reflect(view)
@@ -106,19 +124,53 @@ class Pipeline:
         self._lap("behavior")
         return observations
 
+    def flush(self) -> list[Observation]:
+        """Decide now on the frames whose observations are still to come. Tracking may go on afterwards."""
+        for plate in self._plates:
+            plate.settle(everything=True)
+        return self._take_settled()
+
+    def guess(self) -> list[Observation]:
+        """For worms, what seems to be in the last frame. Later frames may yet change heads and numbers."""
+        return [
+            self._unwatched(index)
+            if index in self._paused
+            else Observation(
+                self.arenas[index].name, self._time_s, plate.guess(), midlines=plate.worms.latest()
+            )
+            for index, plate in enumerate(self._plates)
+        ]
+
+    def next_numbers(self) -> dict[str, int]:
+        """By arena, the lowest number that no worm has had."""
+        own = zip(self.arenas, self._plates, strict=False)
+        return self._numbers | {arena.name: plate.worms.next_number for arena, plate in own}
+
+    def number_from(self, numbers: Mapping[str, int]) -> None:
+        """By arena, the lowest number that a new worm may have. Worms with a count keep theirs."""
+        self._numbers = dict(numbers)
+        for arena, plate in zip(self.arenas, self._plates, strict=False):
+            if arena.animals is None:
+                plate.worms.next_number = max(plate.worms.next_number, numbers.get(arena.name, 0))
+
     def silhouettes(self) -> list[list[Array | None]]:
-        """For each arena and animal, its outline in the last frame, if it has a place there."""
+        """For each arena and animal, its outline in the last frame, if it has a place there.
+
+        Worms are those of `guess`.
+        """
         return [
             [None] * arena.listed if index in self._paused else tracker.silhouettes()
             for index, (arena, tracker) in enumerate(zip(self.arenas, self._trackers, strict=True))
         ]
 
-    def present(self) -> dict[str, list[Present]]:
-        return {self.arenas[index].name: behavior.present() for index, behavior in self._behaviors.items()}
+    def present(self) -> dict[str, dict[int, Present]]:
+        """By arena and animal."""
+        found = {self.arenas[index].name: behavior.present() for index, behavior in self._behaviors.items()}
+        return {name: own if isinstance(own, dict) else dict(enumerate(own)) for name, own in found.items()}
 
     def finish(self) -> list[Observation]:
-        """Call after the last frame. The observations have only the events that end each bout."""
-        return [
+        """Call after the last frame. After those of `flush`, the observations have only the ends of bouts."""
+        return self.flush() + [
             Observation(self.arenas[index].name, self._time_s, (), tuple(behavior.finish()))
             for index, behavior in self._behaviors.items()
         ]
@@ -136,7 +188,7 @@ class Pipeline:
         if not parts and self._camera.to_scene is IDENTITY:
             return {}
         parts |= {part: detector.snapshot() for part, detector in self._detectors().items()}
-        parts["camera"] = self._camera.snapshot()
+        parts["camera"] = {} if self.late else self._camera.snapshot()
         arrays = {f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()}
         return {"fits": np.array(self._fits()), **arrays}
 
@@ -161,6 +213,29 @@ class Pipeline:
             observation = behavior.add(observation)
         self._lap("behavior")
         return observation
+
+    def _observe_late(self, frozen: bool) -> list[Observation]:
+        for index, plate in enumerate(self._plates):
+            if index in self._paused:
+                plate.ready.append(self._unwatched(index))
+            elif frozen:  # The same picture again will decide nothing.
+                plate.settle(everything=True)
+                plate.ready[-1] = plate.ready[-1]._replace(disturbed=True)
+        return self._take_settled()
+
+    def _unwatched(self, index: int) -> Observation:
+        arena = self.arenas[index]
+        return Observation(arena.name, self._time_s, tuple(map(Animal, range(arena.listed))), disturbed=True)
+
+    def _take_settled(self) -> list[Observation]:
+        """The frames that every arena has decided on."""
+        observations, self._settled = self._settled, []
+        for _ in range(min((len(plate.ready) for plate in self._plates), default=0)):
+            for index, plate in enumerate(self._plates):
+                observation, behavior = plate.ready.popleft(), self._behaviors.get(index)
+                observations.append(behavior.add(observation) if behavior else observation)
+        self._lap("behavior")
+        return observations
 
     def _reflect(self, view: View) -> None:
         for tracker in self._watching():
@@ -198,7 +273,9 @@ class Pipeline:
             self._pause(maintained)
         if not (watching := self._watching()):  # A cage that is pulled out is no movement of the camera.
             return View(image, float(time_s))
-        view, move = self._camera.look(image, float(time_s))
+        # Worms may be all the texture that there is, and then their crawling would look like a knock.
+        look = _as_it_is if self.late else self._camera.look
+        view, move = look(image, float(time_s))
         self._sway = view.sway
         if move is not None:
             self._follow_camera(view, move)
@@ -215,6 +292,7 @@ class Pipeline:
 
     def _start(self, shape: tuple[int, ...]) -> None:
         height, width = shape
+        self._settled, numbers = self.flush(), self.next_numbers()
         self._camera: Camera | RovingCamera
         if self.method.moving:
             from cagewatch.motion import roving
@@ -223,11 +301,13 @@ class Pipeline:
         else:
             self._camera = Camera(shape)
         self._trackers = [self._kind(arena, width, height, self._lap) for arena in self.arenas]
+        self._plates = cast("list[Settling]", self._trackers) if self.late else []
         self._presences = [Presence() for _ in self.arenas]
         self._shape = shape
         saved, self._saved = self._saved, {}
         if np.array_equal(saved.get("fits", ()), self._fits()):
-            self._camera.restore(_part(saved, "camera"))
+            if not self.late:
+                self._camera.restore(_part(saved, "camera"))
             for arena, tracker in zip(self.arenas, self._trackers, strict=True):
                 if not self.method.moving:
                     tracker.place(self._inside(arena))
@@ -235,10 +315,11 @@ class Pipeline:
                     tracker.restore(learned)
             for part, detector in self._detectors().items():
                 detector.restore(_part(saved, part))
+        self.number_from(numbers)
 
     def _fits(self) -> tuple[int, ...]:
-        """What a snapshot must have been made with. A fixed camera's is of no use to a moving one."""
-        return (SNAPSHOT_VERSION, *self._shape, *[1] * self.method.moving)
+        """What a snapshot must have been made with. It is of no use to another kind of camera or animal."""
+        return (SNAPSHOT_VERSION, *self._shape, *[1] * self.method.moving, *[2] * self.late)
 
     def _part_of(self, arena: Arena) -> str:
         """Its name in a snapshot. What one kind of tracker has learned is of no use to another."""
@@ -271,8 +352,33 @@ class Pipeline:
                 tracker.events.append(Event("camera_moved", view.time_s, data))
 
 
-def _kind_of(method: Method) -> Callable[[Arena, int, int, Callable[[str], None]], ArenaTracker]:
+class Pending(Generic[Tag]):
+    """Keeps what a caller knows of each frame, such as its number, until the frame's observations come."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._arenas = len(pipeline.arenas)
+        self._tags: deque[Tag] = deque()
+
+    def add(self, tag: Tag) -> None:
+        """Once for each `update`."""
+        self._tags.append(tag)
+
+    def paired(self, observations: list[Observation]) -> list[tuple[Tag, list[Observation]]]:
+        """What `update` or `flush` returned, frame by frame."""
+        starts = range(0, len(observations), self._arenas)
+        return [(self._tags.popleft(), observations[start : start + self._arenas]) for start in starts]
+
+
+def _as_it_is(image: Array, time_s: float) -> tuple[View, None]:
+    return View(image, time_s), None
+
+
+def _kind_of(method: Method, worms: bool) -> Callable[[Arena, int, int, Callable[[str], None]], ArenaTracker]:
     """Only the one that is chosen is imported."""
+    if worms:
+        from cagewatch.tracking.settling import Settling
+
+        return Settling
     if method.moving:
         from cagewatch.tracking.mask_tracker import MaskTracker
 
@@ -292,10 +398,15 @@ def _part(arrays: Mapping[str, Array], part: str) -> dict[str, Array]:
 
 def _behaviors(
     arenas: Sequence[Arena], settings: "Mapping[str, BehaviorSettings]"
-) -> "dict[int, RollingBehavior]":
+) -> "dict[int, RollingBehavior | WormBehavior]":
     from cagewatch.learning.rolling import RollingBehavior  # It takes as long as a hundred frames.
     from cagewatch.learning.settings import BehaviorSettings
 
+    if any(arena.worms for arena in arenas):
+        from cagewatch.behavior.worms.live import WormBehavior
+
+        own = (settings.get(arena.name, BehaviorSettings()) for arena in arenas)
+        return dict(enumerate(WormBehavior(each.measures) for each in own))
     return {
         index: RollingBehavior(
             settings.get(arena.name, BehaviorSettings()), arena.listed, index / len(arenas)

@@ -16,12 +16,16 @@ from cagewatch.errors import InputError
 from cagewatch.values import Array
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
+NO_SHAPE = (0, 0)
+ORIENTATION = 0x0112  # The EXIF tag.
 
 
 class ImageFolder(Recording):
-    """Images in natural order: 9 comes before 10."""
+    """Images in natural order: 9 comes before 10. If `centred`, those of another size are not scaled."""
 
-    def __init__(self, path: str | os.PathLike[str], fps: float | None, colour: bool = False) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], fps: float | None, colour: bool = False, centred: bool = False
+    ) -> None:
         super().__init__(path, fps, colour)
         try:
             names = os.listdir(path)
@@ -33,6 +37,11 @@ class ImageFolder(Recording):
         if fps is None:
             raise InputError(f"{path}: images carry no times. {GIVE_RATE}")
         self.expected_frames, self._fps = len(self._images), fps
+        if centred and len({*(shapes := [*map(_shape_of, self.files())])} - {NO_SHAPE}) > 1:
+            from cagewatch.capture.canvas import Canvas
+
+            self.canvas = Canvas(shapes, fps)
+            require_size(str(path), self.canvas.width, self.canvas.height)
 
     def files(self) -> list[Path]:
         return [self.path / name for name in self._images]
@@ -43,6 +52,7 @@ class ImageFolder(Recording):
             if (image := _read(self.path / name, luma.colour)) is None:
                 unreadable.append(name)
             else:
+                image = self.canvas.holding(image) if self.canvas else image
                 yield Decoded(image, index / self._fps, index)
         if len(unreadable) == len(self._images):
             raise InputError(f"{self.path}: none of its images can be read. Export them again.")
@@ -55,7 +65,7 @@ def is_image(name: str) -> bool:
 
 
 def _read(path: Path, colour: bool) -> Array | None:
-    _refuse_unfit(path)
+    _checked_shape(path)
     channels = cv2.IMREAD_ANYCOLOR if colour else cv2.IMREAD_GRAYSCALE
     try:
         return cv2.imdecode(np.fromfile(path, np.uint8), channels | cv2.IMREAD_ANYDEPTH)
@@ -63,8 +73,19 @@ def _read(path: Path, colour: bool) -> Array | None:
         return None
 
 
-def _refuse_unfit(path: Path) -> None:
-    """By the header, since a small file may unpack to gigabytes. What Pillow cannot open, OpenCV may."""
+def _shape_of(path: Path) -> tuple[int, int]:
+    """NO_SHAPE if it cannot be read."""
+    if shape := _checked_shape(path):
+        return shape
+    image = _read(path, colour=False)
+    return NO_SHAPE if image is None else (image.shape[0], image.shape[1])
+
+
+def _checked_shape(path: Path) -> tuple[int, int] | None:
+    """By the header, since a small file may unpack to gigabytes. What Pillow cannot open, OpenCV may.
+
+    None where only decoding tells: also if the picture says how it is to be turned.
+    """
     from PIL import Image  # Here, to spare videos the import.
 
     try:
@@ -72,10 +93,13 @@ def _refuse_unfit(path: Path) -> None:
             require_size(str(path), *image.size)
             if image.format == "TIFF" and getattr(image, "is_animated", False):
                 raise InputError(f"{path}: it is a stack of pictures. Save it as a sequence, one to a file.")
+            tags = image.getexif() if image.format == "TIFF" or "exif" in image.info else {}
+            return (image.height, image.width) if tags.get(ORIENTATION, 1) == 1 else None
     except Image.DecompressionBombError:
         raise InputError(
             f"{path}: it is far over {MAX_PIXELS / 1e6:.1f} megapixels. Scale it down."
         ) from None
+    return None
 
 
 def _natural(name: str) -> list[str | int]:

@@ -5,11 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cagewatch.capture.luma import Luma
 from cagewatch.errors import InputError
 from cagewatch.values import Array, Frame
+
+if TYPE_CHECKING:
+    from cagewatch.capture.canvas import Canvas
 
 MIN_FPS, MAX_FPS = 0.001, 10_000
 GIVE_RATE = "Give the rate: --fps, or fps in the config."
@@ -34,6 +37,8 @@ class Recording(ABC):
         """Good enough for a progress bar; 0 when unknown."""
         self.damage: str | None = None
         """What was lost, once an iteration has reached the end."""
+        self.canvas: Canvas | None = None
+        """If its pictures differ in size, and are centred on one."""
 
     def __iter__(self) -> Generator[Frame, None, None]:
         luma = Luma(str(self.path), self._colour)

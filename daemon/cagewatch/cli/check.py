@@ -33,7 +33,7 @@ def check(
         mistakes.append(f"daemon: {error}")
     for camera in settings.cameras:
         try:
-            image = first_picture(settings.cameras[camera].build())
+            image = first_picture(settings.source_of(camera))
         except InputError as error:
             mistakes.append(f"cameras.{camera}.source: {error}")
             continue

@@ -1,13 +1,19 @@
 """Options that several commands share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from cagewatch.errors import InputError
 from cagewatch.method import FlowName, SegmenterName, TrackerName
 
-Animals = Annotated[int | None, typer.Option(help="Animals in each arena.  [default: 1]")]
+Animals = Annotated[
+    int | None, typer.Option(help="Animals in each arena.  [default: 1, or any number of worms]")
+]
+Species = Annotated[
+    Literal["rodent", "worm"] | None,
+    typer.Option(case_sensitive=False, help="What lives in each arena.  [default: rodent]"),
+]
 Fps = Annotated[float | None, typer.Option(help="Frame rate of an image folder; overrules a file's stamps.")]
 Publish = Annotated[str | None, typer.Option(help="ZeroMQ endpoint to publish on.")]
 Metrics = Annotated[str | None, typer.Option(help="HOST:PORT for Prometheus, or off.")]

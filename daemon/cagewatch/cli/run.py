@@ -8,7 +8,18 @@ from typing import Annotated, Any
 import typer
 
 from cagewatch.cli import DAMAGED
-from cagewatch.cli.options import Animals, Flow, Fps, Metrics, Moving, Publish, Segmenter, Tracker, given
+from cagewatch.cli.options import (
+    Animals,
+    Flow,
+    Fps,
+    Metrics,
+    Moving,
+    Publish,
+    Segmenter,
+    Species,
+    Tracker,
+    given,
+)
 from cagewatch.errors import InputError
 
 HIDDEN_SOURCE = "CAGEWATCH_SOURCE"
@@ -19,6 +30,7 @@ def run(
         str, typer.Argument(help="A .toml config, or one video, image folder, rtsp:// address or /dev/video.")
     ],
     animals: Animals = None,
+    species: Species = None,
     fps: Fps = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play a recording again and again.")] = False,
     publish: Publish = None,
@@ -51,7 +63,7 @@ def run(
         table["daemon"] |= given(
             publish=publish, replay=replay, metrics=metrics, data_dir=data_dir, workers=workers
         )
-        return parse_config(table, origin="command line").with_animals(animals)
+        return parse_config(table, origin="command line").with_animals(animals, species)
 
     if not serve(read(), read):
         raise typer.Exit(DAMAGED)

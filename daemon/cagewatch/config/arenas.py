@@ -4,11 +4,12 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from cagewatch.arena import MAX_ANIMALS, Arena
+from cagewatch.arena import MAX_ANIMALS, MAX_WORMS, Arena, Species
 from cagewatch.behavior.settings import MeasureSettings
 from cagewatch.behavior.tbof import PRESETS, TBoFSettings
 from cagewatch.calibration import Calibration, FloorCorners, KnownLength, Scale
 from cagewatch.config.fields import ConfigPath, Count, Place, Positive, Section
+from cagewatch.config.measures import PRESETS as LAYOUTS
 from cagewatch.config.measures import MeasuresConfig
 from cagewatch.config.shapes import ShapeConfig
 from cagewatch.learning.settings import BehaviorSettings
@@ -57,7 +58,8 @@ class ArenaConfig(MeasuresConfig, ShapeConfig):
     needs_shape: ClassVar[bool] = False
 
     camera: str | None = None
-    animals: Annotated[Count, Field(le=MAX_ANIMALS)] = 1
+    species: Species = "rodent"
+    animals: Count | None = None
     grid: GridConfig | None = None
     exclude: tuple[ShapeConfig, ...] = ()
     px_per_cm: Positive | None = None
@@ -78,6 +80,13 @@ class ArenaConfig(MeasuresConfig, ShapeConfig):
             )
         return camera
 
+    @field_validator("animals")
+    @classmethod
+    def _not_too_many(cls, animals: int | None, info: ValidationInfo) -> int | None:
+        if (animals or 0) > (MAX_ANIMALS if info.data.get("species") == "rodent" else MAX_WORMS):
+            raise ValueError(f'give at most {MAX_ANIMALS}, or with species = "worm" at most {MAX_WORMS}')
+        return animals
+
     @field_validator("tbof", mode="before")
     @classmethod
     def _preset(cls, tbof: object) -> object:
@@ -93,6 +102,10 @@ class ArenaConfig(MeasuresConfig, ShapeConfig):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self.one_of("px_per_cm", "known_length", "floor")
+        if self.species == "worm":
+            for key in ("tbof", "model", "probabilities", *LAYOUTS):
+                if getattr(self, key) != ArenaConfig.model_fields[key].default:
+                    raise ValueError(f"{key} is for rodents; remove it from an arena of worms")
         if self.tbof.unit == "cm" and not self._ruler():
             raise ValueError("tbof.unit is cm, so give px_per_cm, known_length or floor")
         if self.probabilities and not self.model:
@@ -115,7 +128,8 @@ class ArenaConfig(MeasuresConfig, ShapeConfig):
         ruler = self._ruler()
         calibration = Calibration(ruler, lens) if ruler else None
         return [
-            Arena(name, self.animals, outline, exclude, calibration) for name, outline in outlines.items()
+            Arena(name, self.animals, outline, exclude, calibration, self.species)
+            for name, outline in outlines.items()
         ]
 
     def behavior(self, arena: Arena, every_frame: bool, awaited: frozenset[str]) -> BehaviorSettings:

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from cagewatch.arena import UNNAMED, Arena
+from cagewatch.arena import UNNAMED, Arena, Species, require_one_species
 from cagewatch.capture.recorder import RecordSettings
-from cagewatch.capture.source import Kind, kind_of, scrubbed
+from cagewatch.capture.source import PLATES, SIMULATED, Kind, Source, kind_of, scrubbed
 from cagewatch.config.arenas import MAX_ARENAS, ArenaConfig
 from cagewatch.config.cameras import CameraConfig
 from cagewatch.config.daemon import DaemonConfig
@@ -43,6 +44,10 @@ class Config(Section):
             arenas = self.arenas_of(camera)
             if len(arenas) > MAX_ARENAS:
                 raise ValueError(f"cameras.{camera}: it has {len(arenas)} arenas; the limit is {MAX_ARENAS}")
+            try:
+                require_one_species(arenas, self.method_of(camera))
+            except InputError as error:
+                raise ValueError(f"cameras.{camera}: {str(error).rstrip('.')}") from None
             names.update(arena.name for arena in arenas)
         if twice := [name for name, count in names.items() if count > 1]:
             raise ValueError(
@@ -51,16 +56,21 @@ class Config(Section):
         check_wiring(self)
         return self
 
-    def with_animals(self, animals: int | None) -> "Config":
-        """The same config with so many animals in every arena; None changes nothing."""
-        if animals is None:
+    def with_animals(self, animals: int | None, species: Species | None = None) -> "Config":
+        """The same config with so many animals, and such, in every arena; None changes nothing."""
+        from cagewatch.config.loading import parse_config  # It needs this module.
+
+        if animals is None and species is None:
             return self
-        Arena(animals=animals)  # Refuses an impossible count.
         sections = {
             name: part for camera in self.cameras or [UNNAMED] for name, part in self._sections(camera)
         }
-        changed = {name: part.model_copy(update={"animals": animals}) for name, part in sections.items()}
-        return self.model_copy(update={"arenas": changed})
+        changed = {}
+        for name, part in sections.items():
+            count, kind = part.animals if animals is None else animals, species or part.species
+            Arena(animals=count, species=kind)  # Refuses an impossible count.
+            changed[name] = part.model_dump() | {"animals": count, "species": kind}
+        return parse_config(self.model_dump() | {"arenas": changed}, origin="command line")
 
     def without_passwords(self) -> "Config":
         """Fit to be stored or shown."""
@@ -89,6 +99,10 @@ class Config(Section):
         """The rate of a recording that the camera stands for. A real camera's is a request, not a fact."""
         section = self.cameras.get(camera)
         return section.fps if section and kind_of(section.source) is not Kind.V4L2 else None
+
+    def source_of(self, camera: str) -> Source:
+        """Raises InputError if a password is not to be had."""
+        return replace(self.cameras[camera].build(), centred=self.arenas_of(camera)[0].worms)
 
     def method_of(self, camera: str) -> Method:
         return self.cameras[camera].method() if camera in self.cameras else USUAL
@@ -139,7 +153,9 @@ class Config(Section):
 
     def _sections(self, camera: str) -> list[tuple[str, ArenaConfig]]:
         sections = [(name, arena) for name, arena in self.arenas.items() if arena.camera in (camera, None)]
-        return sections or [(camera, ArenaConfig(camera=camera))]
+        source = self.cameras[camera].source if camera in self.cameras else ""
+        worms = source.startswith(tuple(SIMULATED + plate for plate in PLATES))
+        return sections or [(camera, ArenaConfig(camera=camera, species="worm" if worms else "rodent"))]
 
     def _built(self, camera: str) -> Iterator[tuple[Arena, ArenaConfig]]:
         lens = self.cameras[camera].lens if camera in self.cameras else None

@@ -69,7 +69,7 @@ def _mistakes(config: "Config") -> Iterator[Mistake]:
             yield from _under(f"outputs.{name}.positions[{index}]", _of_subject(stream, arenas))
     for name, trigger in config.triggers.items():
         yield from _under(f"triggers.{name}", _of_subject(trigger, arenas))
-        if arena := _arena(trigger, arenas):
+        if (arena := _arena(trigger, arenas)) and not arena.worms:
             yield from _under(f"triggers.{name}", _of_condition(trigger, arena, settings[arena.name]))
         if trigger.output in config.outputs:
             yield from _under(f"triggers.{name}", _of_message(trigger, config.outputs[trigger.output].kind))
@@ -85,7 +85,10 @@ def _arena(subject: TriggerConfig | StreamConfig, arenas: Mapping[str, Arena]) -
 
 def _of_subject(subject: TriggerConfig | StreamConfig, arenas: Mapping[str, Arena]) -> Iterator[Mistake]:
     if arena := _arena(subject, arenas):
-        if (subject.animal or 0) >= arena.listed:
+        if arena.worms:
+            reason = "whose tracks are decided seconds after the frame: too late for an output"
+            yield "arena", f"{arena.name} holds worms, {reason}. Remove this, and subscribe to their events"
+        elif (subject.animal or 0) >= arena.listed:
             yield "animal", f"animals count from 0, and the last of {arena.name} is {arena.listed - 1}"
     elif subject.arena:
         yield "arena", _unknown("arena", subject.arena, list(arenas))

@@ -9,7 +9,7 @@ import numpy as np
 from cagewatch.arena import Arena
 from cagewatch.motion.view import carried
 from cagewatch.outlines import Point
-from cagewatch.values import Animal, Array, Frame, Observation, State
+from cagewatch.values import Animal, Array, Frame, Midline, Observation, State
 
 Colour = tuple[int, int, int]
 Pixel = tuple[int, int]
@@ -23,6 +23,7 @@ BORDER: Colour = (120, 255, 120)
 EXCLUDED: Colour = (80, 80, 255)
 TINT = (0, 30, 90, 0)
 TRAIL_S = 2.0
+FINE_BITS = 4  # Of a pixel, so that a small worm's midline is smooth.
 
 
 def draw_arenas(image: Array, arenas: Sequence[Arena], to_frame: Array | None = None) -> Array:
@@ -63,8 +64,12 @@ class TrackDrawing:
     ) -> Array:
         canvas = draw_arenas(frame.image, self._arenas, to_frame)
         for observation in observations:
+            midlines = {each.animal: each for each in observation.midlines}
             for animal in observation.animals:
-                self._draw_animal(canvas, observation, animal, to_frame)
+                if midline := midlines.get(animal.animal):
+                    _draw_worm(canvas, animal, midline)
+                elif not self._arenas[0].worms:
+                    self._draw_animal(canvas, observation, animal, to_frame)
         _caption(canvas, index, frame, "  disturbed" if any(each.disturbed for each in observations) else "")
         return canvas
 
@@ -88,6 +93,17 @@ class TrackDrawing:
         cv2.circle(canvas, centre, 4, colour, cv2.FILLED if seen else 1, cv2.LINE_AA)
         text = str(animal.animal) if seen else f"{animal.animal} {animal.state}"
         _label(canvas, text, (centre[0] + 10, centre[1] - 10), colour)
+
+
+def _draw_worm(canvas: Array, animal: Animal, midline: Midline) -> None:
+    """The dot on its head is hollow unless it is seen alone."""
+    colour, seen = COLOURS[animal.animal % len(COLOURS)], animal.state == State.SEEN
+    fine = np.rint(midline.points_px * (1 << FINE_BITS)).astype(np.int32)
+    radius = round(max(midline.widths_px.max() / 3, 2) * (1 << FINE_BITS))
+    cv2.polylines(canvas, [fine], False, colour, 1, cv2.LINE_AA, FINE_BITS)
+    cv2.circle(canvas, fine[0].tolist(), radius, colour, cv2.FILLED if seen else 1, cv2.LINE_AA, FINE_BITS)
+    x, y = _pixels([midline.points_px[0]], None)[0]
+    _label(canvas, str(animal.animal), (x + 6, y - 6), colour)
 
 
 def _point(x: float | None, y: float | None) -> Point | None:

@@ -99,6 +99,7 @@ def as_batch(tracks: Tracks) -> pa.Table:
 
 def calibrated(batch: pa.Table, px_per_cm: float) -> pa.Table:
     columns = dict(zip(batch.column_names, batch.columns, strict=True))
+    columns.pop("midline_cm", None)  # It would be of another scale.
     for axis in "xy":
         shift = columns[name].fill_null(0) if (name := f"shift_{axis}_px") in columns else 0
         place_cm = pc.divide(pc.subtract(columns[f"{axis}_px"], shift), float(px_per_cm))

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from cagewatch.arena import Arena
 from cagewatch.errors import InputError
@@ -12,7 +12,7 @@ from cagewatch.formats.atomic import Draft
 from cagewatch.formats.drawing import TrackDrawing
 from cagewatch.formats.overlay import OverlayVideo
 from cagewatch.formats.records import event_record, probabilities_record
-from cagewatch.formats.tracks import writing_tracks
+from cagewatch.formats.tracks import FORMATS, writing_tracks
 from cagewatch.values import Array, Frame, Observation
 
 
@@ -20,6 +20,10 @@ class Targets(NamedTuple):
     tracks: Path | None
     events: Path | None
     overlay: Path | None
+
+
+class Table(Protocol):
+    def add(self, video: str, frame: int, observation: Observation) -> None: ...
 
 
 class Results:
@@ -31,23 +35,20 @@ class Results:
         self._drafts = [stack.enter_context(Draft(target)) if target else None for target in targets]
         tracks, events, overlay = self._drafts
         self._writers = writers = stack.enter_context(ExitStack())
-        with_cm = any(arena.calibration for arena in arenas)
         self._overlay = writers.enter_context(closing(OverlayVideo(overlay))) if overlay else None
-        self._table = writers.enter_context(writing_tracks(tracks, with_cm=with_cm, with_video=several))
+        self._table = writers.enter_context(_writing(tracks, arenas, several))
         self._events = writers.enter_context(events.path.open("w", encoding="utf-8")) if events else None
-        self._drawing = TrackDrawing(arenas)
+        self._drawing, self._several = TrackDrawing(arenas), several
+        self.drawing = overlay is not None
 
-    def add(
-        self,
-        video: str,
-        index: int,
-        frame: Frame,
-        observations: Sequence[Observation],
-        to_frame: Array | None,
-    ) -> None:
+    def add(self, video: str, index: int, observations: Sequence[Observation]) -> None:
         for observation in observations:
-            self._table.add(video, index, observation)
+            self._table.add(video if self._several else "", index, observation)
         self.add_events(video, index, observations)
+
+    def draw(
+        self, index: int, frame: Frame, observations: Sequence[Observation], to_frame: Array | None
+    ) -> None:
         if self._overlay:
             self._overlay.add(self._drawing.draw(index, frame, observations, to_frame), frame.time_s)
 
@@ -63,3 +64,15 @@ class Results:
     def publish(self, *, partial: bool) -> list[Path]:
         self._writers.close()
         return [draft.publish(partial=partial) for draft in self._drafts if draft]
+
+
+def _writing(draft: Draft | None, arenas: Sequence[Arena], several: bool) -> AbstractContextManager[Table]:
+    calibrated = [arena.calibration is not None for arena in arenas]
+    if draft and draft.target.suffix.lower() == ".wcon":
+        from cagewatch.formats.wcon_writer import writing_wcon
+
+        return writing_wcon(draft.path, with_cm=all(calibrated))
+    if draft and not draft.target.name.lower().endswith(FORMATS):
+        raise InputError(f"{draft.target}: unknown format. End the name in .csv, .csv.gz, .parquet or .wcon.")
+    worms = any(arena.worms for arena in arenas)
+    return writing_tracks(draft, with_cm=any(calibrated), with_video=several, with_midlines=worms)

@@ -10,6 +10,7 @@ from typing import Any, Literal, TextIO
 
 from cagewatch.errors import InputError
 from cagewatch.formats.atomic import Draft
+from cagewatch.formats.midlines import MIDLINE_COLUMNS, midline_cells
 from cagewatch.formats.records import animal_cells
 from cagewatch.values import Animal, Observation
 
@@ -27,34 +28,42 @@ BATCH = 1024  # Formatting rows in a run, and not between frames, keeps both job
 class TracksTable:
     """Takes observations as they come. `flush` writes the last of them."""
 
-    def __init__(self, write: WriteRows, with_cm: bool, with_video: bool) -> None:
+    def __init__(self, write: WriteRows, with_cm: bool, with_video: bool, with_midlines: bool) -> None:
         self._write, self._with_cm, self._with_video = write, with_cm, with_video
+        self._with_midlines = with_midlines
         self._waiting: list[tuple[str, int, Observation]] = []
 
     def add(self, video: str, frame: int, observation: Observation) -> None:
         self._waiting.append((video, frame, observation))
-        if len(self._waiting) >= BATCH:
+        if len(self._waiting) >= BATCH or self._with_midlines:  # One observation may have hundreds of worms.
             self.flush()
 
     def flush(self) -> None:
         rows = []
         for video, frame, observation in self._waiting:
+            midlines = {each.animal: each for each in observation.midlines}
             for animal in observation.animals:
                 row = [frame, round(observation.time_s, 6), observation.arena, *animal_cells(animal)]
                 row.append(int(observation.disturbed))
                 if not self._with_cm:
                     del row[CM_COLUMNS]
+                if self._with_midlines:
+                    row += midline_cells(midlines.get(animal.animal))[: 2 + self._with_cm]
                 rows.append([*row, _inert_path(video)] if self._with_video else row)
         self._waiting.clear()
         self._write(rows)
 
 
 @contextmanager
-def writing_tracks(draft: Draft | None, *, with_cm: bool, with_video: bool) -> Iterator[TracksTable]:
+def writing_tracks(
+    draft: Draft | None, *, with_cm: bool, with_video: bool, with_midlines: bool = False
+) -> Iterator[TracksTable]:
     """Without a draft, CSV goes to standard output."""
     columns = [name for name in COLUMNS if with_cm or name not in COLUMNS[CM_COLUMNS]]
+    if with_midlines:
+        columns += MIDLINE_COLUMNS[: 2 + with_cm]
     with _writer(draft, (*columns, "video") if with_video else columns) as write:
-        table = TracksTable(write, with_cm, with_video)
+        table = TracksTable(write, with_cm, with_video, with_midlines)
         yield table
         table.flush()
 

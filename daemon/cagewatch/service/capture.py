@@ -47,7 +47,7 @@ class Capture:
 
     def __init__(self, order: Take, ring: Ring, link: Link) -> None:
         self._camera, self._link, self._writer = order.camera, link, RingWriter(ring)
-        self._source = order.config.cameras[order.camera].build()
+        self._source = order.config.source_of(order.camera)
         self._arenas = order.config.arenas_in_view(order.camera)
         self._first_size = FirstSize(order.config, order.camera)
         settings = order.config.recording_of(order.camera)

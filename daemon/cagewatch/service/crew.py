@@ -5,7 +5,7 @@ import os
 import select
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -25,6 +25,7 @@ from cagewatch.service.reports import (
     Finished,
     Previewed,
     Report,
+    Settled,
     Tracked,
     VideoChanged,
 )
@@ -47,7 +48,9 @@ class Bench:
 class Crew:
     """Call `read` when a pipe in `poller` is readable, and `tend` a few times a second."""
 
-    def __init__(self, cameras: dict[str, Health], tell_hub: TellHub) -> None:
+    def __init__(self, cameras: dict[str, Health], tell_hub: TellHub, numbers: Mapping[str, int]) -> None:
+        """`numbers` is kept up to date by the hub: by arena, the lowest that no worm has had."""
+        self._numbers = numbers
         self.poller = select.poll()
         self.posts: dict[str, Post] = {}
         self._cameras, self._tell_hub = cameras, tell_hub
@@ -158,7 +161,10 @@ class Crew:
         take = partial(Take, camera=post.camera, config=post.config)
         if worker and post.serial is None and not post.pipeline_backoff.wait_s:
             post.serial = next(self._serials)
-            worker.order(take(serial=post.serial, scene=self._scene(post), afresh=post.afresh), post.ring)
+            order = take(
+                serial=post.serial, scene=self._scene(post), afresh=post.afresh, numbers={**self._numbers}
+            )
+            worker.order(order, post.ring)
             post.afresh = False
         if not (post.capture or post.ring.ledger.ended or post.capture_backoff.wait_s):
             post.capture = self._start(Child("capture", post.camera), post)
@@ -176,13 +182,19 @@ class Crew:
         return child
 
     def _from_worker(self, bench: Bench, report: Report) -> None:
-        if isinstance(report, Alive) or not (post := bench.posts.get(report.camera)):
+        if isinstance(report, Alive):
+            return
+        if not (post := bench.posts.get(report.camera)):
+            if isinstance(report, Settled | Finished):  # The last of a camera that was removed.
+                self._tell_hub(report)
             return
         if isinstance(report, Accepted):
             post.accepted = report.serial == post.serial
             self._tell_hub(report)
         elif isinstance(report, Finished):  # Also of an order that has been withdrawn.
             self._tell_hub(report)
+        elif isinstance(report, Settled):  # Likewise.
+            post.pass_on(report)
         elif not post.accepted:
             return
         elif isinstance(report, Tracked):

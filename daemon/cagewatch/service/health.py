@@ -25,7 +25,7 @@ class Health:
         self.video_fault: str | None = None
         self.recording = False
         self.maintenance: dict[str, Period] = {}
-        self.doing: dict[str, list[dict[str, list[str]]]] = {}
+        self.doing: dict[str, list[dict[str, Any]]] = {}
         self.classes: dict[tuple[str, int], str | None] = {}
         """By arena and animal, from the newest `tbof` event."""
         self.frames = self.dropped = 0
@@ -54,9 +54,13 @@ class Health:
         return (self.frames - frames) * 1e9 / (time.monotonic_ns() - since_ns) if self.tracking else 0.0
 
     def unseen_s(self) -> dict[tuple[str, int], float]:
-        """By arena and animal. Empty while the camera is down, which says nothing about an animal."""
+        """By arena and animal. Empty while the camera is down, which says nothing about an animal.
+
+        Worms are left out: they come and go, and each would leave a series in the metrics behind.
+        """
         since_ns, now_ns = dict(self._unseen_since_ns), self.captured_ns
-        keys = [(each["arena"], animal["animal"]) for each in self.positions for animal in each["animals"]]
+        cages = [each for each in self.positions if "species" not in each]
+        keys = [(each["arena"], animal["animal"]) for each in cages for animal in each["animals"]]
         return {key: (now_ns - since_ns.get(key, now_ns)) / 1e9 for key in keys if self.tracking}
 
     def change_arenas(self, arenas: list[str]) -> None:
@@ -69,7 +73,7 @@ class Health:
         """Call as soon as a frame has been published."""
         if not self.frames:
             self._marks = [(report.captured_ns, 1)] * 2
-        self.captured_ns, self.positions = report.captured_ns, report.positions
+        self.captured_ns, self.positions = report.captured_ns, report.positions or self.positions
         latency_s = self.frame_age_s
         self.latency_counts[bisect_left(LATENCY_BOUNDS_S, latency_s)] += 1
         self.latency_sum_s += latency_s

@@ -18,7 +18,17 @@ from cagewatch.service.maintenance import Maintenance
 from cagewatch.service.outputs.loop import ClosedLoop
 from cagewatch.service.questions import Change, Note
 from cagewatch.service.replay import Replay
-from cagewatch.service.reports import Accepted, Changed, Doing, Finding, Finished, ForHub, Previewed, Tracked
+from cagewatch.service.reports import (
+    Accepted,
+    Changed,
+    Doing,
+    Finding,
+    Finished,
+    ForHub,
+    Previewed,
+    Settled,
+    Tracked,
+)
 from cagewatch.service.sockets import Sockets
 from cagewatch.service.status import arena_states, daemon_faults
 from cagewatch.service.welfare import WelfareWatch
@@ -89,6 +99,8 @@ class Hub:
         self._desk: desk.Desk | None = None
         self._previews: previews.Previews | None = None
         self._maintenance, self._min_free_gb = Maintenance(store), 0.0
+        self.next_numbers = dict(store.next_numbers)
+        """By arena, the lowest number that no worm has had, in this run or an earlier one."""
         self._faults: list[dict[str, str]] = []
         self._down_since_ns: dict[str, int] = {}
         self._last_positions: dict[str, Mapping[str, Any]] = {}
@@ -113,6 +125,8 @@ class Hub:
             case Tracked():
                 self._loop.look(report)  # First, as it can wait least.
                 self._publish(report)
+            case Settled():
+                self._publish_settled(report)
             case Finished():
                 for event in report.events:
                     self._send_event(report.camera, event)
@@ -222,12 +236,28 @@ class Hub:
         health = self._cameras[report.camera]
         health.count(report)
         frozen = health.state == "frozen"
-        self._store.add_positions(report.positions, frozen=frozen)
+        if report.positions:
+            self._store.add_positions(report.positions, frozen=frozen)
         if not frozen and report.captured_ns > self._down_since_ns.get(report.camera, report.captured_ns):
             down_s = (report.captured_ns - self._down_since_ns.pop(report.camera)) / 1e9
             self._announce(report.camera, "camera_up", {"down_s": down_s})
         for event in report.events:
             self._publisher.send_event(event)
+
+    def _publish_settled(self, report: Settled) -> None:
+        """Its camera or arenas may have left the config meanwhile."""
+        health = self._cameras.get(report.camera)
+        current = [each for each in report.positions if health and each["arena"] in health.arenas]
+        for position in report.positions:
+            self._publisher.send(topic("position", arena := position["arena"]), position)
+            numbers = [worm["animal"] + 1 for worm in position["animals"]]
+            self.next_numbers[arena] = max([self.next_numbers.get(arena, 0), *numbers])
+        self._last_positions |= {each["arena"]: each for each in current}
+        if health:
+            health.positions = current
+        self._store.add_positions(report.positions, frozen=report.frozen)
+        for event in report.events:
+            self._send_event(report.camera, event)
 
     def _change(self, change: Changed) -> None:
         camera, health = change.camera, self._cameras[change.camera]

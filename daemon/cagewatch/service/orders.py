@@ -27,6 +27,8 @@ class Take(BaseModel):
     """What a checkpoint must have been made of, to be restored."""
     afresh: bool = False
     """Restore none."""
+    numbers: dict[str, int] = {}
+    """By arena, the lowest number that a new worm may have."""
 
 
 class Drop(BaseModel):

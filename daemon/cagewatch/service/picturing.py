@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from queue import Full, Queue
@@ -21,7 +21,7 @@ from cagewatch.pipeline import Pipeline
 from cagewatch.service.reports import Previewed
 from cagewatch.service.ring import Token
 from cagewatch.tracking.report import Placing
-from cagewatch.values import Animal, Array, Observation
+from cagewatch.values import Animal, Array, Midline, Observation
 from cagewatch_client.protocol import PREVIEW_SIZES
 
 LONGEST_SIDE_PX = {"small": 320, "large": 960}
@@ -120,7 +120,11 @@ class Shutter:
             if period_s
         }
         if sizes := [size for size, turn in self._turns.items() if turn != before.get(size)]:
-            seen = observations, pipeline.silhouettes(), pipeline.to_first
+            seen = (
+                pipeline.guess() if pipeline.late else observations,
+                pipeline.silhouettes(),
+                pipeline.to_first,
+            )
             self._darkroom.offer(Shot(self._camera, sizes, self._plan, token, image.copy(), *seen))
 
 
@@ -140,7 +144,7 @@ def _body(shot: Shot) -> dict[str, Any]:
                 "arena": seen.arena,
                 **drawn,
                 "disturbed": bool(seen.disturbed),
-                "animals": [*map(_animal, map(in_frame, seen.animals), silhouettes)],
+                "animals": [*map(_animal, map(in_frame, seen.animals), silhouettes, _midlines(seen))],
             }
             for seen, drawn, silhouettes in zip(shot.observations, shapes, shot.silhouettes, strict=True)
         ],
@@ -157,10 +161,15 @@ def _moved(matrix: Array | None, animal: Animal) -> Animal:
     return animal._replace(x_px=x, y_px=y, nose_x_px=nose_x, nose_y_px=nose_y, heading_deg=heading_deg)
 
 
-def _animal(animal: Animal, silhouette: Array | None) -> dict[str, Any]:
+def _midlines(seen: Observation) -> Iterable[Midline | None]:
+    return map({each.animal: each for each in seen.midlines}.get, (each.animal for each in seen.animals))
+
+
+def _animal(animal: Animal, silhouette: Array | None, midline: Midline | None) -> dict[str, Any]:
     cells = dict(zip(Animal._fields, animal_cells(animal), strict=True))
     outline = [] if silhouette is None else _listed(cv2.approxPolyDP(silhouette, TOLERANCE_PX, closed=True))
-    return {**{name: cells[name] for name in OF_ANIMAL}, "outline": outline}
+    worm = {"midline_px": _listed(midline.points_px)} if midline else {}
+    return {**{name: cells[name] for name in OF_ANIMAL}, "outline": outline, **worm}
 
 
 def _jpeg(image: Array, longest_px: int) -> bytes:

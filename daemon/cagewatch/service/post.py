@@ -9,7 +9,7 @@ from cagewatch.service.backoff import Backoff
 from cagewatch.service.child import Child
 from cagewatch.service.health import Health
 from cagewatch.service.orders import Mark
-from cagewatch.service.reports import CameraState, Changed, ForHub, Tracked, VideoChanged
+from cagewatch.service.reports import CameraState, Changed, ForHub, Settled, Tracked, VideoChanged
 from cagewatch.service.ring import Ring
 from cagewatch_client.protocol import PREVIEW_SIZES
 
@@ -43,6 +43,9 @@ class Post:
     def tracked(self, report: Tracked) -> None:
         if not self.health.tracking and report.captured_ns > self._down_ns:
             self._come_up()
+        self.pass_on(report)
+
+    def pass_on(self, report: Tracked | Settled) -> None:
         self._tell_hub(report)
         for event in report.events:
             self.mark(event["kind"], event["time"])
@@ -61,8 +64,9 @@ class Post:
                 self._come_up()
 
     def direct(self, previews_s: Mapping[tuple[str, str], float]) -> None:
-        """Tell whichever worker has it which previews are wanted, and which arenas are in maintenance."""
+        """Tell whichever worker has it which previews are wanted, and what is down or in maintenance."""
         ledger, health = self.ring.ledger, self.health
+        ledger.down = health.state == "down"
         ledger.previews_s[:] = [previews_s.get((self.camera, size), 0.0) for size in PREVIEW_SIZES]
         ledger.maintained[: len(health.arenas)] = [arena in health.maintenance for arena in health.arenas]
 

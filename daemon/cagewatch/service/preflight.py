@@ -31,7 +31,7 @@ def require_models(config: Config) -> None:
 
 def preflight(config: Config, camera: str, shape: tuple[int, int] | None = None) -> None:
     """Raises InputError. A real camera is not tried, as it may turn up later; `shape` is its, if known."""
-    source = config.cameras[camera].build()
+    source = config.source_of(camera)
     if not source.is_camera:
         require_fit(config.arenas_in_view(camera), first_picture(source))
     elif shape:

@@ -29,6 +29,15 @@ class Tracked(NamedTuple):
     """Message bodies, for the arenas that ask for them."""
 
 
+class Settled(NamedTuple):
+    """One frame of worms, which comes late. Its `Tracked` came at once, without positions and events."""
+
+    camera: str
+    positions: list[dict[str, Any]]
+    events: list[dict[str, Any]]
+    frozen: bool
+
+
 class Finished(NamedTuple):
     """The events that end the bouts of a pipeline that is put away."""
 
@@ -37,10 +46,10 @@ class Finished(NamedTuple):
 
 
 class Doing(NamedTuple):
-    """By arena, the fields of each animal's `Present`. It comes when that has changed."""
+    """By arena, each animal's number and the fields of its `Present`. It comes when that has changed."""
 
     camera: str
-    arenas: dict[str, list[dict[str, list[str]]]]
+    arenas: dict[str, list[dict[str, Any]]]
 
 
 class Previewed(NamedTuple):
@@ -79,7 +88,7 @@ class VideoChanged(NamedTuple):
     fault: str | None
 
 
-ForHub = Tracked | Finished | Changed | Accepted | Doing | Previewed
+ForHub = Tracked | Settled | Finished | Changed | Accepted | Doing | Previewed
 Report = ForHub | Alive | Failed | VideoChanged
 KINDS = get_args(Report)
 

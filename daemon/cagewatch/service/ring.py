@@ -65,6 +65,7 @@ class Ledger(ctypes.Structure):
         # The supervisor's word to the worker, which thus holds from the very next frame:
         ("previews_s", ctypes.c_double * len(PREVIEW_SIZES)),  # The period of each size; 0 for none.
         ("maintained", ctypes.c_bool * MAX_ARENAS),
+        ("down", ctypes.c_bool),  # No frame is to be expected for now.
     )
 
 

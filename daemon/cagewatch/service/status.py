@@ -35,21 +35,22 @@ def arena_states(health: Health, low: Mapping[tuple[str, int], bool]) -> list[di
     positions, unseen_s, states = {each["arena"]: each for each in health.positions}, health.unseen_s(), []
     for arena in health.arenas:
         position, period = positions.get(arena), health.maintenance.get(arena)
-        doing = dict(enumerate(health.doing.get(arena, ())))
+        doing = {each["animal"]: each for each in health.doing.get(arena, ())}
         animals = [
             {
-                "animal": number,
+                "animal": (number := animal["animal"]),
                 "state": animal["state"],
                 "unseen_s": unseen_s.get((arena, number), 0.0),
                 **doing.get(number, UNKNOWN),
                 "welfare_low": low.get((arena, number), False),
                 "class": health.classes.get((arena, number)),
             }
-            for number, animal in enumerate(position["animals"] if position else ())
+            for animal in (position["animals"] if position else ())
         ]
         states.append(
             {
                 "arena": arena,
+                "species": position.get("species", "rodent") if position else None,
                 "disturbed": bool(period or (position and position["disturbed"])),
                 "maintenance": period and period._asdict(),
                 "animals": animals,

@@ -57,7 +57,7 @@ def serve(config: Config, reread: Callable[[], Config] | None = None) -> bool:
         signals = stack.enter_context(_signal_pipe())
         hub = stack.enter_context(Hub.open(config, cameras, partial(_wake, signals[1])))
         remove_drafts(daemon.data_dir / checkpoints.FOLDER)
-        crew = stack.enter_context(closing(Crew(cameras, hub.handle)))
+        crew = stack.enter_context(closing(Crew(cameras, hub.handle, hub.next_numbers)))
         supervisor = Supervisor(config, reread, cameras, hub, crew, signals)
         commands = {"status": supervisor.status, "reload": supervisor.reloader.reload}
         stack.enter_context(serving_control(daemon.control_path, commands))

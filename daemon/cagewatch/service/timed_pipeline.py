@@ -4,18 +4,24 @@ import os
 import time
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cagewatch.config import Config
+from cagewatch.formats.midlines import MIDLINE_COLUMNS, midline_lists
 from cagewatch.formats.records import animal_cells, event_record, probabilities_record
-from cagewatch.pipeline import STAGES, Pipeline
-from cagewatch.service.reports import Doing, Finished, Tracked, pack_now
+from cagewatch.pipeline import STAGES, WORM_STAGES, Pending, Pipeline
+from cagewatch.service.reports import Doing, Finished, Settled, Tracked, pack_now
 from cagewatch.service.ring import Token
 from cagewatch.values import Animal, Array, Observation
 
-Send = Callable[[Tracked | Doing], None]
+if TYPE_CHECKING:
+    from cagewatch.capture.canvas import Canvas
+
+Send = Callable[[Tracked | Settled | Doing], None]
 
 DOING_S = 0.5  # Between looks at what the animals are doing.
+OF_WORMS = {"speed_bodies_s": 3, "speed_cm_s": 5, "length_px": 1, "wavelength_px": 1, "amplitude_px": 1}
+"""The measures in a worm's position, with their decimals."""
 
 
 class TimedPipeline:
@@ -24,8 +30,6 @@ class TimedPipeline:
     def __init__(self, config: Config, camera: str) -> None:
         self.camera, self.arenas = camera, config.arena_names(camera)
         self._doing, self._doing_ns = Doing(camera, {}), 0
-        self._stage_s = dict.fromkeys(STAGES, 0.0)
-        self._lap_start_s = 0.0
         self._last: Token | None = None
         self.pipeline = Pipeline(
             config.arenas_of(camera),
@@ -33,43 +37,53 @@ class TimedPipeline:
             behavior=config.behavior_of(camera),
             lap=self._lap,
         )
+        self._pending = Pending[Token](self.pipeline)
+        self._canvas = _canvas_of(config, camera) if self.pipeline.late else None
+        self._start_laps()
 
     def track(self, token: Token, image: Array, maintained: Collection[str], send: Send) -> list[Observation]:
         self._lap_start_s, self._last = time.perf_counter(), token
-        announce = partial(self._announce, token, send)
+        announce = partial(self._announce_late if self.pipeline.late else self._announce, token, send)
         observations = self.pipeline.update(image, token.time_s, announce, token.frozen, maintained)
         if token.captured_ns >= self._doing_ns:
             self._doing_ns = token.captured_ns + round(DOING_S * 1e9)
             self._tell_doing(send)
         return observations
 
+    def flush(self, send: Send) -> None:
+        """Send the frames that are still to come, when no further frame will help to decide them."""
+        self._lap_start_s = time.perf_counter()
+        self._tell_settled(send, self.pipeline.flush())
+
     def finish(self) -> Finished:
+        """Call `flush` first."""
         return Finished(self.camera, _event_bodies(self._last, self.pipeline.finish()) if self._last else [])
 
     def _tell_doing(self, send: Send) -> None:
-        arenas = {name: [each._asdict() for each in own] for name, own in self.pipeline.present().items()}
+        arenas = {
+            name: [{"animal": animal, **each._asdict()} for animal, each in own.items()]
+            for name, own in self.pipeline.present().items()
+        }
         if arenas != self._doing.arenas:
             self._doing = Doing(self.camera, arenas)
             send(self._doing)
 
+    def _announce_late(self, token: Token, send: Send, observations: list[Observation]) -> None:
+        """The camera's health goes by the frame just taken in, so that the delay is no fault."""
+        self._pending.add(token)
+        send(Tracked(self.camera, token.frame, token.captured_ns, [], [], self._stage_s))
+        self._tell_settled(send, observations)
+        self._start_laps()
+
+    def _tell_settled(self, send: Send, settled: list[Observation]) -> None:
+        for token, observations in self._pending.paired(settled):
+            if self._canvas:
+                observations = [*map(self._canvas.in_own_pixels, observations)]
+            positions = [_worm_position(token, each) for each in observations]
+            send(Settled(self.camera, positions, _event_bodies(token, observations), token.frozen))
+
     def _announce(self, token: Token, send: Send, observations: list[Observation]) -> None:
-        positions = []
-        for observation in observations:
-            positions.append(
-                {
-                    "time": token.utc_s,
-                    "arena": observation.arena,
-                    "frame": token.frame,
-                    "time_s": token.time_s,
-                    "captured_ns": token.captured_ns,
-                    "disturbed": bool(observation.disturbed),
-                    "travelled": observation.travelled,
-                    "animals": [
-                        dict(zip(Animal._fields, animal_cells(animal), strict=True))
-                        for animal in observation.animals
-                    ],
-                }
-            )
+        positions = [_position(token, each) for each in observations]
         events, stage_s = _event_bodies(token, observations), self._stage_s
         now = {each.arena: [*map(pack_now, each.now)] for each in observations if each.now}
         size = token.width, token.height
@@ -93,13 +107,55 @@ class TimedPipeline:
             )
         )
         os.sched_yield()  # The hub may be waiting for this core.
-        # What the pipeline does from here on is counted with the next frame.
-        self._stage_s, self._lap_start_s = dict.fromkeys(STAGES, 0.0), time.perf_counter()
+        self._start_laps()
+
+    def _start_laps(self) -> None:
+        """What the pipeline does from here on is counted with the next frame."""
+        self._stage_s = dict.fromkeys(WORM_STAGES if self.pipeline.late else STAGES, 0.0)
+        self._lap_start_s = time.perf_counter()
 
     def _lap(self, stage: str) -> None:
         now_s = time.perf_counter()
         self._stage_s[stage] += now_s - self._lap_start_s
         self._lap_start_s = now_s
+
+
+def _canvas_of(config: Config, camera: str) -> "Canvas | None":
+    """The one that the capture process centres a folder's pictures on."""
+    from cagewatch.capture.image_folder import ImageFolder
+
+    section = config.cameras[camera]
+    return (
+        ImageFolder(section.source, section.fps, centred=True).canvas
+        if os.path.isdir(section.source)
+        else None
+    )
+
+
+def _position(token: Token, observation: Observation) -> dict[str, Any]:
+    return {
+        "time": token.utc_s,
+        "arena": observation.arena,
+        "frame": token.frame,
+        "time_s": token.time_s,
+        "captured_ns": token.captured_ns,
+        "disturbed": bool(observation.disturbed),
+        "travelled": observation.travelled,
+        "animals": [
+            dict(zip(Animal._fields, animal_cells(animal), strict=True)) for animal in observation.animals
+        ],
+    }
+
+
+def _worm_position(token: Token, observation: Observation) -> dict[str, Any]:
+    position = _position(token, observation) | {"species": "worm"}
+    midlines = {each.animal: each for each in observation.midlines}
+    for worm, now in zip(position["animals"], observation.now, strict=True):
+        midline = midlines.get(worm["animal"])
+        worm.update(zip(MIDLINE_COLUMNS, midline_lists(midline) if midline else [None] * 3, strict=True))
+        for name, decimals in OF_WORMS.items():
+            worm[name] = None if (value := getattr(now, name)) is None else round(float(value), decimals)
+    return position
 
 
 def _event_bodies(token: Token, observations: list[Observation]) -> list[dict[str, Any]]:

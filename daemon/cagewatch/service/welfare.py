@@ -89,7 +89,7 @@ class WelfareWatch:
 
     def _judge_all(self, config: Config, now_s: float) -> None:
         cameras = config.cameras if config.welfare.enabled else ()
-        arenas = [arena for camera in cameras for arena in config.arenas_of(camera)]
+        arenas = [arena for camera in cameras for arena in config.arenas_of(camera) if not arena.worms]
         lights, limits, low = config.lights.build(), config.welfare.limits(), {}
         with reading(self._folder) as database:
             for arena in arenas:

@@ -37,6 +37,8 @@ class Worker:
         self._seats: dict[str, Seat] = {}
         self._cameras: dict[int, str] = {}
         """By the descriptor that is polled."""
+        self._numbers: dict[str, int] = {}
+        """Where the worms' numbers had got to, in arenas whose last frames the hub may not have yet."""
         self._between_frames = threading.RLock()
 
     def track(self) -> None:
@@ -45,6 +47,7 @@ class Worker:
             if time.monotonic() >= pulse_s:
                 self._link.send(Alive())
                 pulse_s = time.monotonic() + PULSE_S
+                self._flush_what_is_down()
             for descriptor, _ in self._poller.poll(PULSE_S):
                 with self._between_frames:
                     if camera := self._cameras.get(descriptor):
@@ -81,6 +84,16 @@ class Worker:
             self._finish(camera)
             self._link.send(Changed(camera, "ended"))
 
+    def _flush_what_is_down(self) -> None:
+        """Or a camera's last seconds would wait for as long as it stays away."""
+        with self._between_frames:
+            for camera, seat in list(self._seats.items()):
+                if seat.timed.pipeline.late and seat.ring.ledger.down:
+                    try:
+                        seat.timed.flush(self._link.send)
+                    except Exception as error:
+                        self._give_up(camera, error)
+
     def _seat(self, order: Take, ring: Ring) -> None:
         checkpoint = Checkpoint(order.config.daemon.data_dir, order.camera, order.scene)
         gc.collect()  # The pipeline that this one replaces. It is quick, as the libraries are frozen.
@@ -89,6 +102,9 @@ class Worker:
             shutter = Shutter(order.config, order.camera, self._darkroom)
             if not order.afresh:
                 timed.pipeline.restore(checkpoint.load())
+            timed.pipeline.number_from(
+                {name: max(order.numbers.get(name, 0), self._numbers.get(name, 0)) for name in timed.arenas}
+            )
         except Exception as error:
             ring.close()
             self._give_up(order.camera, error)
@@ -103,6 +119,7 @@ class Worker:
         with self._between_frames:
             if seat := self._seats.get(camera):
                 try:
+                    seat.timed.flush(self._link.send)
                     self._link.send(seat.timed.finish())
                 except Exception as error:
                     self._give_up(camera, error)
@@ -111,6 +128,7 @@ class Worker:
     def _unseat(self, camera: str) -> None:
         with self._between_frames:
             if seat := self._seats.pop(camera, None):
+                self._numbers |= seat.timed.pipeline.next_numbers()
                 del self._cameras[seat.reader.fileno()]
                 self._poller.unregister(seat.reader)
                 seat.ring.close()

@@ -64,9 +64,10 @@ class Footage:
                 last = each, frame, pipeline.update(*frame)
             assert last
             self._pipeline, self._last = pipeline, last
+            seen = pipeline.guess() if pipeline.late else last[2]
             found = [
                 {"animals": list(map(_body, observation.animals, outlines))}
-                for observation, outlines in zip(last[2], pipeline.silhouettes(), strict=True)
+                for observation, outlines in zip(seen, pipeline.silhouettes(), strict=True)
             ]
             to_first = pipeline.to_first[:2].ravel().tolist()
         return self._answer(number, last[1]) | {"arenas": found, "to_first": to_first}
@@ -75,7 +76,8 @@ class Footage:
         """A pipeline that has looked ahead as `track` does, and the frame at which it is to start."""
         times_s = self._index.times_s
         start = bisect_left(times_s, times_s[number] - RUN_UP_S, hi=number)
-        start = max(0, min(start, self.frames - LEAST_LOOK_FRAMES))
+        if not any(arena.worms for arena in arenas):  # They are found at once.
+            start = max(0, min(start, self.frames - LEAST_LOOK_FRAMES))
 
         def ahead() -> Iterator[Frame]:
             if start:  # Arenas lie in the first picture, and the camera may have moved since.

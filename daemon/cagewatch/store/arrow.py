@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from cagewatch.store.database import columns_of
 from cagewatch.store.layout import VERSION, Column, Series, Table
 
-PLAIN = {"INTEGER": pa.int64(), "REAL": pa.float64(), "TEXT": pa.string()}
+PLAIN = {"INTEGER": pa.int64(), "REAL": pa.float64(), "TEXT": pa.string(), "BLOB": pa.binary()}
 DIGITS = 18  # The most that Parquet keeps as a 64-bit integer, which is what its delta encoding needs.
 FETCH_ROWS = 512  # Converting these holds the interpreter for well under a millisecond at a time.
 ZSTD_LEVEL = 9

@@ -6,18 +6,19 @@ from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from cagewatch.behavior.settings import BEHAVIORS
+from cagewatch.behavior.settings import BEHAVIORS, WORM_BEHAVIORS
 from cagewatch.learning.settings import LEARNED
 from cagewatch.store.backlog import Write
 from cagewatch.store.layout import BOUTS
 from cagewatch.store.summaries import LONGEST_STEP_S, OBSERVED
 
 OF_ZONES, OF_MODELS = ("zone_enter", "zone_exit"), ("bout_start", "bout_end")
-KINDS = frozenset((*BEHAVIORS, *OF_ZONES, *OF_MODELS))
+KINDS = frozenset((*BEHAVIORS, *WORM_BEHAVIORS, *OF_ZONES, *OF_MODELS))
 ZONE = "zone:"
 GROUP = -1  # In place of an animal's number.
 BOOKING_S = 5.0  # A bout that goes on is booked so often. Its end, which is back-dated, sets that right.
 LONGEST_S = 86_400  # Of one booking, in case the clock has leapt.
+DEPARTED_S = 600  # An animal that has not been listed for so long has no bout left to end.
 MOST_LAPSES = 256  # Kept for each animal. They need reach back only as far as an event is back-dated.
 
 ADD = (
@@ -38,11 +39,11 @@ class Sight:
 
     def __init__(self, time: float) -> None:
         self._lapses: deque[tuple[float, float]] = deque(maxlen=MOST_LAPSES)
-        self._time = time
+        self.time = time
 
     def add(self, time: float, observed: bool) -> None:
         """A frame stands for the time since the one before."""
-        since, self._time = self._time, time
+        since, self.time = self.time, time
         if time < since:  # The clock was set back.
             self._lapses.clear()
         elif not observed or time - since > LONGEST_STEP_S:
@@ -68,6 +69,7 @@ class Bouts:
         time, calm = position["time"], not position["disturbed"]
         for animal in position["animals"]:
             if (key := (position["arena"], animal["animal"])) not in self._sights:
+                self._forget_the_departed(position["arena"], time)
                 self._sights[key] = Sight(time)
             self._sights[key].add(time, calm and animal["state"] in OBSERVED)
 
@@ -99,6 +101,12 @@ class Bouts:
     def take(self) -> list[Write]:
         totals, self._totals = self._totals, {}
         return [Write(ADD, [(*key, *sums) for key, sums in totals.items()])] if totals else []
+
+    def _forget_the_departed(self, arena: str, time: float) -> None:
+        """Worms come and go for months."""
+        for key, sight in list(self._sights.items()):
+            if key[0] == arena and sight.time < time - DEPARTED_S:
+                del self._sights[key]
 
     def _book(self, arena: str, who: tuple[int, str], booked_to: float, time: float) -> None:
         start, stop = sorted((min(max(booked_to, time - LONGEST_S), time + LONGEST_S), time))

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 from cagewatch.store.backlog import Row, Write
 from cagewatch.store.bouts import Afresh, Bouts
 from cagewatch.store.gaps import Gaps, Interruption
-from cagewatch.store.layout import ARENAS, OF_ANIMAL, OF_FRAME, POSITIONS
+from cagewatch.store.layout import ARENAS, OF_ANIMAL, OF_FRAME, POSITIONS, WORMS
+from cagewatch.store.midlines import packed
 from cagewatch.store.reading import last_id
 from cagewatch.store.summaries import Summaries
 
 FRAME_CELLS = itemgetter(*(column.name for column in OF_FRAME))
 ANIMAL_CELLS = itemgetter(*(column.name for column in OF_ANIMAL))
 SEEN = f"{ARENAS.insert} ON CONFLICT DO UPDATE SET last_time = excluded.last_time"
+NUMBERED = f"{WORMS.insert} ON CONFLICT DO UPDATE SET next_number = max(next_number, excluded.next_number)"
 
 
 class Frame(NamedTuple):
@@ -24,7 +26,8 @@ class Frame(NamedTuple):
 
     @property
     def rows(self) -> int:
-        return sum(len(position["animals"]) for position in self.positions)
+        """An empty plate counts as one, so that its frames cannot pile up unbounded."""
+        return sum(len(position["animals"]) or 1 for position in self.positions)
 
 
 class Told(NamedTuple):
@@ -43,6 +46,7 @@ class Journal:
         writes: list[Write] = []
         rows: list[Row] = []
         seen: dict[str, float] = {}
+        numbered: list[Row] = []
         for entry in entries:
             if isinstance(entry, Interruption):
                 self._summaries.interrupt(entry.arena)
@@ -61,11 +65,19 @@ class Journal:
                 elif change := self.gaps.frame(arena, utc_s, position["captured_ns"]):
                     writes.append(change)
                 shared = FRAME_CELLS({**position, "run": self._run})
-                rows += [(next(self._ids), *shared, *ANIMAL_CELLS(animal)) for animal in position["animals"]]
+                animals, worms = position["animals"], "species" in position
+                rows += [
+                    (next(self._ids), *shared, *ANIMAL_CELLS(each), packed(each) if worms else None)
+                    for each in animals
+                ]
+                if worms:
+                    numbered.append((arena, max((each["animal"] + 1 for each in animals), default=0)))
                 self._summaries.add(position)
                 self._bouts.see(position)
                 self._bouts.go_on(arena, utc_s)
-        if rows:
+        if numbered:
+            writes.append(Write(NUMBERED, numbered))
+        if seen:  # An empty plate has frames but no rows.
             writes += [
                 Write(POSITIONS.recent.insert, rows),
                 Write(SEEN, [*seen.items()]),

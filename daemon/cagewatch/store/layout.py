@@ -15,7 +15,7 @@ DATABASE, LOCK = "cagewatch.sqlite", "cagewatch.lock"
 
 class Column(NamedTuple):
     name: str
-    type: Literal["INTEGER", "REAL", "TEXT"]
+    type: Literal["INTEGER", "REAL", "TEXT", "BLOB"]
     decimals: int | None = None
     """What a sealed file keeps of a real number, if not all. Noise beyond it would fill the disk."""
 
@@ -79,9 +79,11 @@ OF_ANIMAL = tuple(
     Column(name, "INTEGER" if name == "animal" else "TEXT" if name == "state" else "REAL", DECIMALS.get(name))
     for name in Animal._fields
 )
+MIDLINE = Column("midline", "BLOB")
+"""Empty for rodents."""
 POSITIONS = Series(
     "positions",
-    Table("recent_positions", ("arena", "id"), (*_integers("id"), *OF_FRAME, *OF_ANIMAL)),
+    Table("recent_positions", ("arena", "id"), (*_integers("id"), *OF_FRAME, *OF_ANIMAL, MIDLINE)),
     period_s=600,
     clock="time",
     row_group=65_536,
@@ -139,4 +141,15 @@ GAPS = Table(
 )
 SETTINGS = Table("settings", ("run", "time"), (*_texts("run"), *_reals("time"), *_texts("release", "config")))
 ARENAS = Table("arenas", ("arena",), (*_texts("arena"), *_reals("last_time")))
-TABLES = (*(series.recent for series in SERIES), FILES, SUMMARIES, BOUTS, MAINTENANCE, GAPS, SETTINGS, ARENAS)
+WORMS = Table("worms", ("arena",), (*_texts("arena"), *_integers("next_number")))
+TABLES = (
+    *(series.recent for series in SERIES),
+    FILES,
+    SUMMARIES,
+    BOUTS,
+    MAINTENANCE,
+    GAPS,
+    SETTINGS,
+    ARENAS,
+    WORMS,
+)

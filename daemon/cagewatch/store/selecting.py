@@ -12,11 +12,13 @@ import pyarrow.compute as pc
 
 from cagewatch.errors import InputError
 from cagewatch.formats.cells import DATED_S
+from cagewatch.formats.midlines import MIDLINE_COLUMNS, as_text
 from cagewatch.formats.parquet import TYPES
 from cagewatch.formats.tracks import COLUMNS
 from cagewatch.store import arrow
 from cagewatch.store.database import reading
-from cagewatch.store.layout import EVENTS, GAPS, POSITIONS, SETTINGS, SUMMARIES
+from cagewatch.store.layout import EVENTS, GAPS, MIDLINE, POSITIONS, SETTINGS, SUMMARIES
+from cagewatch.store.midlines import next_numbers, unpacked
 from cagewatch.store.reading import read_series, stored_arenas
 
 SMALL_TABLES = {
@@ -25,6 +27,7 @@ SMALL_TABLES = {
     "settings": (SETTINGS, "time < :stop ORDER BY time"),
 }
 SMALL_BATCH = 16_384
+WORM_BATCH = 8192  # As text, a midline is ten times as long as it is stored.
 LEAST_STEP_S = 0.001
 
 
@@ -60,9 +63,12 @@ def from_store(folder: Path, table: str, selection: Selection) -> Iterator[pa.Ta
         arenas = stored_arenas(database)
         selection.require_arenas(folder, arenas)
         if table == POSITIONS.name:
-            for arena in dict.fromkeys(selection.arenas or arenas):
+            chosen = dict.fromkeys(selection.arenas or arenas)
+            worms = not chosen.keys().isdisjoint(next_numbers(database))
+            for arena in chosen:
                 batches = read_series(database, folder, POSITIONS, _refuse, arena=arena, span=span)
-                yield from _as_tracks(selection.apply(batch, "time") for batch in batches)
+                for batch in _as_tracks(selection.apply(batch, "time") for batch in batches):
+                    yield from _with_midlines(batch) if worms else [batch.drop_columns(MIDLINE.name)]
         elif table == EVENTS.name:
             for batch in read_series(database, folder, EVENTS, _refuse, span=span):
                 yield selection.apply(batch, "time")
@@ -96,6 +102,20 @@ def _as_tracks(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
         columns = {name: batch[name].cast(TYPES.get(name, "float64")) for name in COLUMNS}
         extras = {name: batch[name] for name in batch.column_names if name not in (*COLUMNS, "id")}
         yield pa.table(columns | {"time_s": shifted_s.round(6)} | extras)
+
+
+def _with_midlines(batch: pa.Table) -> Iterator[pa.Table]:
+    """As the tracks table has them: empty lists for a worm without a place, and nothing for a rodent."""
+    for start in range(0, len(batch), WORM_BATCH):
+        part = batch.slice(start, WORM_BATCH)
+        midlines = [None if cell is None else unpacked(cell) for cell in part[MIDLINE.name].to_pylist()]
+        for name, otherwise in zip(MIDLINE_COLUMNS, ("[]", "[]", None), strict=True):
+            texts = [
+                None if each is None else as_text(each[name]) if name in each else otherwise
+                for each in midlines
+            ]
+            part = part.append_column(name, pa.array(texts, pa.string()))
+        yield part.drop_columns(MIDLINE.name)
 
 
 def _refuse(path: Path, error: Exception) -> NoReturn:

@@ -20,6 +20,7 @@ from cagewatch.store.gaps import Interruption
 from cagewatch.store.journal import Entry, Frame, Journal, Told
 from cagewatch.store.layout import EVENTS, SETTINGS
 from cagewatch.store.maintenance import Period, open_periods, period_write
+from cagewatch.store.midlines import next_numbers
 from cagewatch.store.reading import last_id
 from cagewatch.store.sealing import Sealer
 
@@ -66,7 +67,8 @@ class Store:
         self.folder, self._run, self._sealer = folder, run, sealer
         self.last_event_id = last_id(database, EVENTS)
         self.open_maintenance = open_periods(database)
-        """Both as earlier runs left them."""
+        self.next_numbers = next_numbers(database)
+        """All three as earlier runs left them."""
         self._backlog, self._journal = Backlog(database), Journal(database, run)
         self._backlog.add(list(self._journal.gaps.recover()))
         self._entries: deque[Entry] = deque()
