@@ -1,0 +1,151 @@
+"""What the worms in a picture look like, found with no knowledge of their shade or size.
+
+Both shades are tried at several scales and levels. A worm is a blob that, cut at half its own depth, is an
+even ribbon of a worm's build, ends at its tips and stands out from the texture round it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cagewatch.tracking.worms.ribbon import FILL, ribbon
+from cagewatch.values import Array
+
+SPAN = 41  # Cells. What is wider than this at one scale is agar.
+WIDEST = 11  # Cells. A wider worm is left to the next scale.
+BUILD = (6.0, 24.0)  # A worm's length in widths, from a blurred adult to a dauer larva.
+LENGTH_PX = (18, 560)
+STANDING = 4.0  # A worm's depth, in multiples of the roughness round it.
+FAINTEST = 8  # Grey levels. Compression alone leaves ridges of a few.
+RIVALS = 15  # Blobs of any shape for each one like a worm, beyond which its shape may be chance.
+MOST = 24  # Blobs measured at one level: enough for a median.
+
+
+@dataclass(frozen=True)
+class Looks:
+    """Of the usual worm on a plate."""
+
+    bright: bool
+    depth: float
+    """Grey levels between its trunk and the agar."""
+    agar: float
+    length_px: float
+    width_px: float
+    thinnest_px: float
+    """The width of the youngest."""
+    measured: bool
+    """False if only coils or clusters showed, so that the length is a guess."""
+
+
+def relief(picture: Array, bright: bool, span: int) -> tuple[Array, Array]:
+    """How far each cell stands out from the agar, and the agar: the picture less all narrower than `span`."""
+    square, half = np.ones((span, span), np.uint8), span // 2
+    # Without a margin, the dim end of a slope of light would pass for a ridge.
+    padded = cv2.copyMakeBorder(cv2.medianBlur(picture, 3), half, half, half, half, cv2.BORDER_REPLICATE)
+    agar = cv2.morphologyEx(padded, cv2.MORPH_OPEN if bright else cv2.MORPH_CLOSE, square)[
+        half:-half, half:-half
+    ]
+    return cv2.subtract(picture, agar) if bright else cv2.subtract(agar, picture), agar
+
+
+def survey(image: Array, inside: Array, earlier: Array) -> Looks | None:
+    """None if nothing within the mask looks like a worm. What has moved since `earlier` is easier believed."""
+    change = cv2.absdiff(image, cv2.convertScaleAbs(earlier, alpha=(image.mean() + 1) / (earlier.mean() + 1)))
+    found: dict[bool, list[tuple[float, ...]]] = {False: [], True: []}
+    scale, picture = 1, cv2.GaussianBlur(image, (3, 3), 0.6)
+    while min(picture.shape) >= 12 and scale <= 8:
+        mask = cv2.resize(inside, picture.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+        coarse = cv2.medianBlur(np.ascontiguousarray(picture[::4, ::4]), 17)
+        usual = cv2.resize(coarse, picture.shape[::-1])
+        for bright, worms in found.items():
+            # The gap between two dark worms is a bright ridge, but no brighter than the agar usually is.
+            beyond = cv2.subtract(picture, usual) if bright else cv2.subtract(usual, picture)
+            depths = np.minimum(relief(picture, bright, SPAN)[0], beyond) * mask
+            worms.extend(_worms(depths, picture, change[::scale, ::scale], scale))
+        scale, picture = 2 * scale, cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    shades = [_usual(bright, np.array(worms)) for bright, worms in found.items() if worms]
+    return max(shades, key=lambda shade: shade[0])[1] if shades else None
+
+
+def _usual(bright: bool, found: Array) -> tuple[float, Looks]:
+    """The weight of the evidence for worms of one shade, and their looks."""
+    # The same worm shows at several scales and levels, and parts of it may pass for small worms.
+    found = found[np.lexsort((-found[:, 2] * found[:, 5] ** 0.5, -found[:, 6]))]
+    places = found[:, 0] + 1j * found[:, 1]
+    repeated = np.triu(np.abs(places[:, None] - places) < 0.5 * found[:, 2, None], 1).any(0)
+    _, _, length, width, agar, depth, even = found[~repeated].T
+    weight = depth**3 * length * np.where(even, 1, 0.15)
+    peers = depth > 0.6 * _median(depth, weight)
+    measured = bool(even[peers].any())
+    peers &= even == measured
+    thinnest = np.percentile(width[peers], 10)
+    medians = (_median(values[peers], weight[peers]) for values in (depth, agar, length, width))
+    depth, agar, length, width = medians
+    return weight.sum(), Looks(bright, depth, agar, length, width, float(thinnest), measured)
+
+
+def _median(values: Array, weights: Array) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def _worms(depths: Array, picture: Array, change: Array, scale: int) -> Iterator[tuple[float, ...]]:
+    level, grain = 0.6 * float(depths.max()), float(np.percentile(depths[::3, ::3], 75))
+    deepest = level
+    while level > max(FAINTEST / 2, 1.5 * grain, deepest / 8):
+        outlines, _ = cv2.findContours((depths > level).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        long = [o for o in outlines if 30 < len(o) < 50 * WIDEST and cv2.contourArea(o, True) < 0]
+        slim = [o for o in long if cv2.contourArea(o) < len(o) ** 2 / 12]
+        largest = sorted(slim, key=cv2.contourArea)[-MOST:]
+        worms = [(o, worm) for o in largest if (worm := _measure(o, depths, picture, level, scale))]
+        # Among hundreds of marks as deep, a few have a worm's shape by chance. Those must also move.
+        chance = len(outlines) > RIVALS * len(worms) and len(outlines) > 2 * RIVALS
+        for outline, worm in worms:
+            x, y = outline.reshape(-1, 2).T
+            if not chance or worm[5] > 1.3 * deepest or np.percentile(change[y, x], 75) > 0.7 * level:
+                yield worm
+        level *= 0.72
+
+
+def _measure(
+    outline: Array, depths: Array, picture: Array, level: float, scale: int
+) -> tuple[float, ...] | None:
+    """Place, length, width, agar, depth and evenness of a blob, if it may be a worm."""
+    x, y, w, h = cv2.boundingRect(outline)
+    margin = 6 + max(w, h) // 5
+    left, top = max(x - margin, 0), max(y - margin, 0)
+    window = np.s_[top : y + h + margin, left : x + w + margin]
+    crop = depths[window]
+    within = cv2.drawContours(np.zeros_like(crop), [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
+    blob = within & (crop > level)
+    values = np.sort(crop[blob > 0])
+    depth = float(values[len(values) * 3 // 4])
+    if depth < FAINTEST or not 0.36 < level / depth < 0.62:
+        return None
+    near = cv2.dilate(blob, np.ones((3, 3), np.uint8))
+    around = cv2.dilate(near, np.ones((5, 5), np.uint8)) == 0
+    if not around.any() or depth < STANDING * np.percentile(crop[around], 80):
+        return None
+    whole = ribbon(cv2.convertScaleAbs(crop * near, alpha=127.5 / level))
+    if whole is None:
+        return None
+    length, width = whole.length, whole.width
+    if not whole.even:
+        inward = cv2.distanceTransform(blob, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        width = 2 * float(np.percentile(inward[blob > 0], 85))
+        length = len(values) / (FILL * width)
+        if not BUILD[0] + 1 < length / width < 2 * BUILD[1] or width < 3:
+            return None
+        length = min(length, 13 * width)
+    if not (BUILD[0] < length / width < BUILD[1] and LENGTH_PX[0] < length * scale < LENGTH_PX[1]):
+        return None
+    if width > WIDEST or (scale > 1 and width < WIDEST / 3):
+        return None
+    # A stretch of an old track or of the rim goes on at a lower level; a worm stops.
+    _, labels = cv2.connectedComponents((crop > 0.55 * level).view(np.uint8))
+    wider = labels == labels[outline[0, 0, 1] - top, outline[0, 0, 0] - left]
+    if np.count_nonzero(wider & around) > 0.25 * len(values):
+        return None
+    agar = float(np.median(picture[window][around]))
+    return (x + w / 2) * scale, (y + h / 2) * scale, length * scale, width * scale, agar, depth, whole.even
