@@ -41,10 +41,10 @@ class LiveMeasures:
 
 
 def _events(changes: list[list[Change]]) -> list[Event]:
-    return [_event(animal, change) for animal, own in enumerate(changes) for change in own]
+    return [event_of(animal, change) for animal, own in enumerate(changes) for change in own]
 
 
-def _event(animal: int, change: Change) -> Event:
+def event_of(animal: int, change: Change, per_unit: int = PER_UNIT) -> Event:
     kind, start, stop, zone = change
     data: dict[str, Any] = {"animal": animal}
     if kind.startswith("rotation_"):
@@ -57,5 +57,5 @@ def _event(animal: int, change: Change) -> Event:
         return Event(kind, start.time / PER_S, data)
     data["duration_s"] = (stop.time - start.time) / PER_S
     data["observed_s"] = (stop.observed - start.observed) / PER_S
-    data["distance_px"] = (stop.distance - start.distance) / PER_UNIT
+    data["distance_px"] = (stop.distance - start.distance) / per_unit
     return Event(kind, stop.time / PER_S, data)

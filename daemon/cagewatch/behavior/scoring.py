@@ -32,7 +32,8 @@ NEARLY_ZERO = ticks(1)  # Tracks that begin so soon are binned from 0.
 class Bout(NamedTuple):
     """`name` is that of the zone, if the kind is "zone". A rotation has no length."""
 
-    animal: int
+    animal: int | str
+    """Its index in the layout, or a worm's name."""
     kind: str
     name: str | None
     start_s: float

@@ -10,6 +10,7 @@ from cagewatch.behavior.zones import Zone
 STILL = ("immobile", "freezing", "sleep")
 SOCIAL = ("contact", "following")
 BEHAVIORS = ("moving", "resting", *STILL, *SOCIAL)
+WORM_BEHAVIORS = ("forward", "reversal", "paused", "omega_turn", "coil", "contact")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A stretch of one arena's tracks as arrays: what all behavior code reads, live, stored or imported."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -129,6 +129,9 @@ class Tracks:
     def __getitem__(self, frames: slice | Array) -> "Tracks":
         arrays = {name: array[frames] for name, array in vars(self).items() if name != "layout"}
         return Tracks(self.layout, **arrays)
+
+    def calibrated(self, to_cm: Callable[[Array], Array]) -> "Tracks":
+        return replace(self, centre_cm=to_cm(self.centre))
 
     def of_animal(self, index: int) -> "Tracks":
         own = {name: each[:, index : index + 1] for name, each in vars(self).items() if np.ndim(each) > 1}

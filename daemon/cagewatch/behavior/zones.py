@@ -82,7 +82,7 @@ class Visits:
     ) -> list[Change]:
         """Take at least one row, with the marks before and after each. `begun` is the track's first mark."""
         place, changes = place / PER_UNIT + NUDGE, []
-        cell = self._locate(place, centre / PER_UNIT)
+        cell = self.locate(place, centre / PER_UNIT)
         if self._last is None and before[0, UNSEEN] >= SHELTER_WAIT:  # It began out of sight.
             changes += self._hide(place[0], body[0], begun)
         else:
@@ -90,17 +90,20 @@ class Visits:
         emerged = np.append(False, before[1:, UNSEEN] - after[:-1, UNSEEN] >= SHELTER_WAIT)
         first = runs(cell, emerged.cumsum())
         stays = len(first) == 1 and cell[0] == self._held
-        firm = cell if stays else self._clear(place, margin / PER_UNIT)
+        firm = cell if stays else self.clear(place, margin / PER_UNIT)
         columns = first.tolist(), cell[first].tolist(), np.bitwise_or.reduceat(firm, first).tolist()
         for mark, row, now, sure in zip(marks(before[first]), *columns, strict=True):
             if emerged[row]:
                 changes += self._hide(place[row - 1], body[row - 1], Mark._make(after[row - 1].tolist()))
-            if now != self._cell:
-                self._cell, self._crossed = now, mark
-            if self._held is None or (now ^ self._held) & sure:
-                changes += self._move(now, self._crossed)
+            changes += self.cross(now, sure, mark)
         self._last = place[-1], body[-1], Mark._make(after[-1].tolist())
         return changes
+
+    def cross(self, cell: int, sure: int, mark: Mark) -> list[Change]:
+        """From the mark on it is in the zones that `locate` gave, and past the borders that `clear` did."""
+        if cell != self._cell:
+            self._cell, self._crossed = cell, mark
+        return self._move(cell, self._crossed) if self._held is None or (cell ^ self._held) & sure else []
 
     def wait(self, now: Mark) -> list[Change]:
         """Nothing has been seen of the animal since the last update."""
@@ -111,7 +114,7 @@ class Visits:
     def close(self, now: Mark) -> list[Change]:
         return self._move(0, now)
 
-    def _locate(self, place: Array, centre: Array) -> Array:
+    def locate(self, place: Array, centre: Array) -> Array:
         """For each row, the zones that it is in."""
         cell = np.zeros(len(place), np.int64)
         for bit, zone in enumerate(self._zones):
@@ -121,7 +124,7 @@ class Visits:
             cell[inside] |= 1 << bit
         return cell
 
-    def _clear(self, place: Array, margin: Array) -> Array:
+    def clear(self, place: Array, margin: Array) -> Array:
         """For each row, the zones from whose border it is clear."""
         clear = np.zeros(len(place), np.int64)
         levels = np.rint(np.log2(margin) * MARGINS_PER_DOUBLING)

@@ -15,7 +15,12 @@ from cagewatch.errors import InputError
 if TYPE_CHECKING:
     from cagewatch.formats.atomic import Draft
 
-SUFFIXES = {"table": (".csv", ".csv.gz", ".parquet"), "deeplabcut": (".csv",), "nwb": (".nwb",)}
+SUFFIXES = {
+    "table": (".csv", ".csv.gz", ".parquet"),
+    "deeplabcut": (".csv",),
+    "nwb": (".nwb",),
+    "wcon": (".wcon",),
+}
 
 
 def export(
@@ -23,12 +28,13 @@ def export(
         Path, typer.Argument(help="A data directory, or tracks of ours or of another tracker.")
     ],
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help=".csv, .csv.gz, .parquet or .nwb; else CSV is printed.")
+        Path | None,
+        typer.Option("--out", "-o", help=".csv, .csv.gz, .parquet, .nwb or .wcon; else CSV is printed."),
     ] = None,
     kind: Annotated[
-        Literal["table", "deeplabcut", "dlc", "nwb"] | None,
+        Literal["table", "deeplabcut", "dlc", "nwb", "wcon"] | None,
         typer.Option(
-            "--format", case_sensitive=False, help="By default a table, or NWB if the name ends so."
+            "--format", case_sensitive=False, help="By default a table, or NWB or WCON if the name ends so."
         ),
     ] = None,
     arena: Arenas = None,
@@ -42,7 +48,7 @@ def export(
     px_per_cm: PxPerCm = None,
     start: Start = None,
 ) -> None:
-    """Write stored data or tracks as a table, DeepLabCut CSV or NWB. The daemon may be running."""
+    """Write stored data or tracks as a table, DeepLabCut CSV, NWB or WCON. The daemon may be running."""
     reading = Reading(None, None, fps, px_per_cm, start, arena, first, last)
     written = _format(kind, out)
     if not source.exists():
@@ -61,6 +67,10 @@ def export(
             from cagewatch.formats.nwb import write_nwb
 
             summary = f"{write_nwb(reading.tracks(source), draft.path, str(source))} frames"
+        elif written == "wcon" and draft:
+            from cagewatch.formats.wcon_writer import write_wcon
+
+            summary = f"{write_wcon(reading.animals(source), draft.path, str(source))} positions"
         else:
             summary = _write_deeplabcut(source, reading, draft)
         if draft:
@@ -70,9 +80,10 @@ def export(
 
 def _format(asked: str | None, out: Path | None) -> str:
     name = out.resolve().name.lower() if out else ".csv"
-    kind = "deeplabcut" if asked == "dlc" else asked or ("nwb" if name.endswith(".nwb") else "table")
+    named = next((kind for kind in ("nwb", "wcon") if name.endswith(SUFFIXES[kind])), "table")
+    kind = "deeplabcut" if asked == "dlc" else asked or named
     if not name.endswith(SUFFIXES[kind]):
-        endings = SUFFIXES[kind] if asked else SUFFIXES["table"] + SUFFIXES["nwb"]
+        endings = SUFFIXES[kind] if asked else SUFFIXES["table"] + SUFFIXES["nwb"] + SUFFIXES["wcon"]
         cause = f"not a name for --format {asked}" if asked else "unknown format"
         raise InputError(
             f"{out or 'standard output'}: {cause}. Give -o a name that ends in {' or '.join(endings)}."

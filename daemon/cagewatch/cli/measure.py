@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from cagewatch.behavior.lights import Lights
     from cagewatch.behavior.scoring import Scoring
     from cagewatch.behavior.tracks import Layout, Tracks
+    from cagewatch.behavior.worms.rows import WormRows
+    from cagewatch.behavior.worms.scoring import WormScoring
     from cagewatch.formats.scores import BoutsTable
 
 SHORTEST_BIN_S, LONGEST_BIN_S = 0.01, 1e9
@@ -49,7 +51,10 @@ def measure(
     first: From = None,
     last: To = None,
 ) -> None:
-    """Distance, speed, immobility, sleep, zones and more, in a row for each animal and bin."""
+    """Distance, speed, immobility, sleep, zones and more, in a row for each animal and bin.
+
+    For worms: signed speed, reversals, omega turns, coils, body shape and contacts.
+    """
     if bin_s is not None and not SHORTEST_BIN_S <= bin_s <= LONGEST_BIN_S:
         raise InputError(f"--bin {bin_s:g}: give a length in seconds, of at least {SHORTEST_BIN_S:g}.")
     reading = Reading(config, camera, fps, px_per_cm, start, arena, first, last)
@@ -69,7 +74,9 @@ def measure(
             scored = (
                 (path, lights[path], each)
                 for path in lights
-                for each in score_source(path, reading, bin_s, lights[path], bouts_table)
+                for each in score_source(
+                    path, reading.animals(path), reading, bin_s, lights[path], bouts_table
+                )
             )
             table = scores_table(scored)
         write_batches([table], draft)
@@ -79,18 +86,19 @@ def measure(
 
 def score_source(
     path: Path,
+    stretches: "Iterator[Tracks | WormRows]",
     reading: Reading,
     bin_s: float | None,
     lights: "Lights",
     bouts: "BoutsTable | None" = None,
     *,
     by_clock: bool = False,
-) -> "Iterator[Scoring]":
+) -> "Iterator[Scoring | WormScoring]":
     from cagewatch.behavior.lights import HOUR_S
     from cagewatch.behavior.scoring import Scoring
 
-    scorings: dict[Layout, Scoring] = {}
-    for tracks in reading.tracks(path):
+    scorings: dict[Layout, Any] = {}
+    for tracks in stretches:
         layout, settings = tracks.layout, None
         if layout not in scorings:
             settings = reading.settings(path, layout)
@@ -100,12 +108,16 @@ def score_source(
                     tracks, lights, by_clock=by_clock or path.is_dir() or (bin_s or 0) >= HOUR_S
                 )
                 on_bout = bouts.writer(path, layout) if bouts else None
-                scorings[layout] = Scoring(settings, layout, bin_s, origin_utc_s, on_bout)
+                kind = Scoring if layout.animals else _worm_scoring()
+                scorings[layout] = kind(settings, layout, bin_s, origin_utc_s, on_bout)
             scorings[layout].add(tracks)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     for scoring in scorings.values():
-        if scoring.body_assumed and scoring.body > 0:
+        if not isinstance(scoring, Scoring):
+            if scoring.head_assumed:
+                print(f'{path}: it has no "head", so each spine is taken to start there.', file=sys.stderr)
+        elif scoring.body_assumed and scoring.body > 0:
             assumed = f"{scoring.body:.3g} {scoring.layout.unit}"
             print(
                 f"{path}: it does not give the body's length, so {assumed} is assumed. "
@@ -115,7 +127,13 @@ def score_source(
         yield scoring
 
 
-def _origin(tracks: "Tracks", lights: "Lights", by_clock: bool) -> float:
+def _worm_scoring() -> "type[WormScoring]":
+    from cagewatch.behavior.worms.scoring import WormScoring
+
+    return WormScoring
+
+
+def _origin(tracks: "Tracks | WormRows", lights: "Lights", by_clock: bool) -> float:
     """Where dated bins count from: the first frame, or its day's start by the lights or the clock."""
     from cagewatch.behavior.lights import DAY_S, HOUR_S
 

@@ -64,7 +64,7 @@ def _survey(path: Path, reading: Reading) -> "list[Survey]":
 
     lights = reading.config(path).lights.build()
     surveys: dict[Layout, Survey] = {}
-    for tracks in reading.tracks(path):
+    for tracks in reading.rodents(path):
         layout = tracks.layout
         settings = None if layout in surveys else reading.settings(path, layout)
         try:

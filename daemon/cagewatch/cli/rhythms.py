@@ -67,12 +67,14 @@ def _subjects(path: Path, reading: Reading) -> "Iterator[Subject]":
     from cagewatch.behavior.activity import BIN_S, Activity
     from cagewatch.behavior.lights import DAY_S
     from cagewatch.behavior.rhythms import DAYS_FOR_PERIOD, DAYS_FOR_STABILITY
+    from cagewatch.behavior.scoring import Scoring
     from cagewatch.cli.measure import score_source
     from cagewatch.formats.rhythm_tables import Subject
     from cagewatch.formats.scores import source_name
 
     lights, remarks = reading.config(path).lights.build(), set()
-    for scoring in score_source(path, reading, BIN_S, lights, by_clock=True):
+    for scoring in score_source(path, reading.rodents(path), reading, BIN_S, lights, by_clock=True):
+        assert isinstance(scoring, Scoring)
         layout = scoring.layout
         for animal, columns in zip(layout.animals, scoring.finish(), strict=True):
             activity = Activity.of(columns)

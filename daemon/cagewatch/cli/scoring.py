@@ -1,11 +1,12 @@
 """The options and the reading that the commands which score tracks share."""
 
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple, cast
 
 import typer
 
@@ -15,9 +16,11 @@ if TYPE_CHECKING:
     from cagewatch.arena import Arena
     from cagewatch.behavior.settings import MeasureSettings
     from cagewatch.behavior.tracks import Layout, Tracks
+    from cagewatch.behavior.worms.rows import WormRows
     from cagewatch.config import ArenaConfig, Config
 
 SAME_CM = 0.05  # What rounding may leave between two calibrations that are the same.
+SAME_WORM_CM = 0.0002
 TIME_HELP = "A time such as 2026-03-01T18:00 (local) or 2026-03-01T17:00Z, or seconds."
 
 ConfigOption = Annotated[
@@ -80,8 +83,38 @@ class Reading:
 
     def tracks(self, path: Path) -> "Iterator[Tracks]":
         """Stretches of at least one frame. A source without any is an error."""
-        from cagewatch.store.selecting import Selection
         from cagewatch.store.sources import open_tracks
+
+        return cast("Iterator[Tracks]", self._read(path, open_tracks))
+
+    def animals(self, path: Path) -> "Iterator[Tracks | WormRows]":
+        """The same, but worms come with their midlines."""
+        from cagewatch.store.sources import open_animals
+
+        return self._read(path, open_animals)
+
+    def rodents(self, path: Path) -> "Iterator[Tracks]":
+        """For what would be wrong of a worm."""
+        from cagewatch.behavior.tracks import Tracks
+
+        found, plates = False, set()
+        for each in self.animals(path):
+            if isinstance(each, Tracks):
+                found = True
+                yield each
+            elif not found:  # Rodents come first.
+                raise InputError(
+                    f"{path}: it holds worms, and this command's measures are those of rodents. "
+                    "Use `cagewatch measure`, with --bin for a time course."
+                )
+            elif each.layout.arena not in plates:
+                plates.add(each.layout.arena)
+                print(f"{path}: the worms of {each.layout.arena} are left out.", file=sys.stderr)
+
+    def _read(
+        self, path: Path, opener: "Callable[..., Iterator[Tracks | WormRows]]"
+    ) -> "Iterator[Tracks | WormRows]":
+        from cagewatch.store.selecting import Selection
 
         start, first, last = (
             moment(*each) for each in (("--start", self.start), ("--from", self.first), ("--to", self.last))
@@ -95,7 +128,7 @@ class Reading:
         span = first.seconds if first else -math.inf, last.seconds if last else math.inf
         by_date = path.is_dir() or any(each.dated for each in (first, last) if each)
         selection, found = Selection(self.arenas or (), *(span if path.is_dir() else ())), False
-        for tracks in open_tracks(path, fps=self.fps, px_per_cm=self.px_per_cm, selection=selection):
+        for tracks in opener(path, fps=self.fps, px_per_cm=self.px_per_cm, selection=selection):
             if start:
                 tracks = replace(tracks, utc_s=start.seconds + tracks.time_s)
             if (first or last) and len(tracks):
@@ -162,9 +195,10 @@ class Reading:
             )
         return sections.get(name)
 
-    def _calibrated(self, path: Path, tracks: "Tracks") -> "Tracks":
+    def _calibrated(self, path: Path, tracks: "Tracks | WormRows") -> "Tracks | WormRows":
         import numpy as np
 
+        from cagewatch.behavior.tracks import Tracks
         from cagewatch.calibration import on_floor
 
         if self.px_per_cm or not self.config_path or tracks.layout.unit == "cm":
@@ -180,5 +214,8 @@ class Reading:
             return tracks
         centre_cm = on_floor(tracks.centre, calibration.flat())
         # Where the tracks were made with this calibration, their own numbers are those of the live result.
+        if not isinstance(tracks, Tracks):
+            kept = (abs(centre_cm - tracks.centre_cm) < SAME_WORM_CM)[tracks.known].all()
+            return tracks if kept else tracks.calibrated(lambda places: on_floor(places, calibration.flat()))
         same = abs(centre_cm - tracks.centre_cm) < SAME_CM
         return replace(tracks, centre_cm=np.where(same, tracks.centre_cm, centre_cm))

@@ -1,8 +1,30 @@
-"""Worms' midlines as columns of the tracks table, as maps on the wire, and packed for the store."""
+"""A worm's body in the cells of the tracks table, as JSON. A worm without a place has `[]`, a rodent none."""
 
-from cagewatch.values import MIDLINE_POINTS
+import json
+from typing import Any
 
-MIDLINE_COLUMNS = tuple(
-    f"midline_{part}{point}_px" for part in ("x", "y", "width") for point in range(MIDLINE_POINTS)
-)
-"""Each x from head to tail, then each y, then each width."""
+import numpy as np
+
+from cagewatch.behavior.worms import CM_DECIMALS, PX_DECIMALS, WIDTH_DECIMALS
+from cagewatch.values import Midline
+
+MIDLINE_COLUMNS = ("midline_px", "widths_px", "midline_cm")
+
+as_text = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def midline_lists(midline: Midline) -> tuple[list[Any], list[Any], list[Any] | None]:
+    """In the order of MIDLINE_COLUMNS, rounded."""
+    cm = (
+        None
+        if midline.points_cm is None
+        else np.asarray(midline.points_cm, float).round(CM_DECIMALS).tolist()
+    )
+    points = np.asarray(midline.points_px, float).round(PX_DECIMALS).tolist()
+    return points, np.asarray(midline.widths_px, float).round(WIDTH_DECIMALS).tolist(), cm
+
+
+def midline_cells(midline: Midline | None) -> list[str | None]:
+    if midline is None:
+        return ["[]", "[]", None]
+    return [None if each is None else as_text(each) for each in midline_lists(midline)]

@@ -24,13 +24,21 @@ OF_HDF5 = (
 )
 
 
+def is_wcon(path: Path) -> bool:
+    return path.name.lower().endswith((".wcon", ".zip", ".json")) and not path.is_dir()
+
+
 def read_file(path: Path, fps: float | None) -> Iterator[Tracks]:
+    if is_wcon(path):
+        from cagewatch.formats.wcon_rows import read_stretches
+
+        return (each for each in read_stretches(path, as_tracks=True) if isinstance(each, Tracks))
     return _hdf5(path, fps) if path.suffix.lower() in hdf5.SUFFIXES else _tables(path, fps)
 
 
 def own_table_in(path: Path) -> tuple[Table, int] | None:
     """With its header, if the file has our columns and nothing more needs to be made of them."""
-    if path.suffix.lower() not in hdf5.SUFFIXES:
+    if path.suffix.lower() not in hdf5.SUFFIXES and not is_wcon(path):
         for table in open_tables(path):
             if not table.sheet and (header := table.find(own_table.NEEDED.issubset)) is not None:
                 return table, header

@@ -3,11 +3,13 @@
 import csv
 import json
 import os
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -19,15 +21,24 @@ from cagewatch.errors import InputError
 from cagewatch.formats.atomic import Draft
 from cagewatch.formats.tracks import inert
 
-DECIMALS = 4
+if TYPE_CHECKING:
+    from cagewatch.behavior.worms.scoring import WormScoring
+
+DECIMALS, WORM_DECIMALS = 4, 6
 
 
-def scores_table(scored: Iterable[tuple[Path, Lights, Scoring]]) -> pa.Table:
+def scores_table(scored: "Iterable[tuple[Path, Lights, Scoring | WormScoring]]") -> pa.Table:
     """A column that only some of the tracks have is empty for the others."""
     tables, parameters = [], []
     for path, lights, scoring in scored:
         layout, said = scoring.layout, _parameters(scoring)
-        for animal, columns in zip(layout.animals, scoring.finish(), strict=True):
+        if isinstance(scoring, Scoring):
+            animals, decimals = [*zip(layout.animals, scoring.finish(), strict=True)], DECIMALS
+        else:
+            animals, decimals = [*scoring.finish()], WORM_DECIMALS
+            if not animals:
+                print(f"{path}: no worm is ever seen in {layout.arena}.", file=sys.stderr)
+        for animal, columns in animals:
             rows, utc_s = len(columns["start_s"]), columns.pop("start_utc_s")
             names = {"tracks": source_name(path, layout), "arena": layout.arena, "animal": animal}
             arrays = {name: pa.repeat(text, rows) for name, text in names.items()}
@@ -38,11 +49,13 @@ def scores_table(scored: Iterable[tuple[Path, Lights, Scoring]]) -> pa.Table:
                 if lights.scheduled:
                     arrays["zeitgeber_h"] = pa.array(lights.zeitgeber_h(utc_s).round(DECIMALS))
             numbers = {
-                name: pa.array(each.round(DECIMALS), from_pandas=True) for name, each in columns.items()
+                name: pa.array(each.round(decimals), from_pandas=True) for name, each in columns.items()
             }
             tables.append(pa.table(arrays | numbers))
             # Once for each animal: in every bin it would make the table many times as large.
             parameters += [pa.array([said]), pa.nulls(rows - 1, pa.string())]
+    if not tables:
+        raise InputError("there is no animal to measure, so nothing was written. Check the tracking.")
     table = pa.concat_tables(tables, promote_options="default")
     return table.append_column("parameters", pa.chunked_array(parameters))
 
@@ -64,9 +77,8 @@ class BoutsTable:
         )
 
         def write(bout: Bout) -> None:
-            self._writer.writerow(
-                (*source, animals[bout.animal], bout.start_s, bout.stop_s, bout.kind, bout.name)
-            )
+            animal = inert(bout.animal) if isinstance(bout.animal, str) else animals[bout.animal]
+            self._writer.writerow((*source, animal, bout.start_s, bout.stop_s, bout.kind, bout.name))
 
         return write
 
@@ -76,13 +88,18 @@ def source_name(path: Path, layout: Layout) -> str:
     return f"{name}: {layout.video}" if layout.video else name
 
 
-def _parameters(scoring: Scoring) -> str:
+def _parameters(scoring: "Scoring | WormScoring") -> str:
     settings = scoring.settings
-    rules = {name: value for name, value in asdict(settings.rules).items() if not name.startswith("body_")}
+    if isinstance(scoring, Scoring):
+        rules = {
+            f"body_{scoring.layout.unit}": round(scoring.body, 2) if scoring.body > 0 else None,
+            "body_assumed": scoring.body_assumed,
+            **{name: value for name, value in asdict(settings.rules).items() if not name.startswith("body_")},
+        }
+    else:
+        rules = scoring.parameters()
     said = {
         "cagewatch": version("cagewatch"),
-        f"body_{scoring.layout.unit}": round(scoring.body, 2) if scoring.body > 0 else None,
-        "body_assumed": scoring.body_assumed,
         **rules,
         "preset": settings.preset,
         "zones": {

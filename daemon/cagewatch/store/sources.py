@@ -1,9 +1,9 @@
 """Opens tracks wherever they are: a data directory, or a file of ours or of another tracker."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,16 @@ from cagewatch.behavior.tracks import Tracks
 from cagewatch.errors import InputError
 from cagewatch.formats import own_table
 from cagewatch.formats.manifest import Entry
-from cagewatch.formats.opening import own_table_in, read_file
+from cagewatch.formats.opening import is_wcon, own_table_in, read_file
 from cagewatch.store.layout import POSITIONS
 from cagewatch.store.selecting import Selection, from_store
 
+if TYPE_CHECKING:
+    from cagewatch.behavior.worms.rows import WormRows
+
+Stretch = TypeVar("Stretch", bound="Tracks | WormRows")
 EVERYTHING = Selection()
+OF_WORMS = frozenset(("midline_px", "midline_cm"))
 
 
 def open_tracks(
@@ -31,10 +36,25 @@ def open_tracks(
         stretches = own_table.read_batches(str(path), from_store(path, POSITIONS.name, selection))
     else:
         stretches = _selected(path, read_file(path, fps), selection)
-    for tracks in stretches:
-        if px_per_cm and tracks.layout.unit == "px":
-            tracks = replace(tracks, centre_cm=tracks.centre / px_per_cm)
-        yield tracks
+    return _scaled(stretches, px_per_cm)
+
+
+def open_animals(
+    path: Path, *, fps: float | None = None, px_per_cm: float | None = None, selection: Selection = EVERYTHING
+) -> "Iterator[Tracks | WormRows]":
+    """The same, but worms come with their midlines, however many there are."""
+    stretches: Iterator[Tracks | WormRows]
+    if path.is_dir():
+        stretches = _by_species(path, lambda: from_store(path, POSITIONS.name, selection))
+    elif is_wcon(path):
+        from cagewatch.formats.wcon_rows import read_stretches
+
+        stretches = _selected(path, read_stretches(path), selection)
+    elif (own := own_table_in(path)) and OF_WORMS.intersection(own[0].head[own[1]]):
+        stretches = _selected(path, _by_species(path, lambda: own_table.typed_batches(*own)), selection)
+    else:
+        stretches = _selected(path, read_file(path, fps), selection)
+    return _scaled(stretches, px_per_cm)
 
 
 def entry_tracks(entry: Entry, margins_s: tuple[float, float] = (0.0, 0.0)) -> Iterator[Tracks]:
@@ -59,12 +79,48 @@ def open_rows(
         batches = from_store(path, POSITIONS.name, selection)
     elif own := own_table_in(path):
         batches = _selected_rows(path, own_table.typed_batches(*own), selection)
+    elif is_wcon(path):
+        from cagewatch.formats.worm_table import as_batch
+
+        stretches = open_animals(path, px_per_cm=px_per_cm, selection=selection)
+        return (
+            own_table.as_batch(each) if isinstance(each, Tracks) else as_batch(each) for each in stretches
+        )
     else:
         return map(own_table.as_batch, open_tracks(path, fps=fps, px_per_cm=px_per_cm, selection=selection))
     return (own_table.calibrated(batch, px_per_cm) for batch in batches) if px_per_cm else batches
 
 
-def _selected(path: Path, stretches: Iterable[Tracks], selection: Selection) -> Iterator[Tracks]:
+def _by_species(path: Path, batches: Callable[[], Iterator[pa.Table]]) -> "Iterator[Tracks | WormRows]":
+    """A worm's row has a midline, if only an empty one. The rows are read again only if there are any."""
+    has_worms = False
+
+    def chosen(worms: bool) -> Iterator[pa.Table]:
+        nonlocal has_worms
+        for batch in batches():
+            lines = next((batch[name] for name in sorted(OF_WORMS)[::-1] if name in batch.column_names), None)
+            if lines is not None and lines.null_count < len(lines):
+                has_worms = True
+                yield batch.filter(lines.is_valid() if worms else lines.is_null())
+            elif not worms:
+                yield batch
+
+    yield from own_table.read_batches(str(path), filter(len, chosen(worms=False)))
+    if has_worms:
+        from cagewatch.formats.worm_table import read_rows
+
+        yield from read_rows(str(path), chosen(worms=True))
+
+
+def _scaled(stretches: Iterable[Stretch], px_per_cm: float | None) -> Iterator[Stretch]:
+    for each in stretches:
+        if px_per_cm and each.layout.unit == "px":
+            yield cast(Stretch, each.calibrated(lambda places: places / px_per_cm))
+        else:
+            yield each
+
+
+def _selected(path: Path, stretches: Iterable[Stretch], selection: Selection) -> Iterator[Stretch]:
     arenas = set()
     for tracks in stretches:
         arenas.add(tracks.layout.arena)
@@ -75,7 +131,7 @@ def _selected(path: Path, stretches: Iterable[Tracks], selection: Selection) -> 
         clock = tracks.utc_s if selection.dated else tracks.time_s
         inside = (clock >= selection.start) & (clock < selection.stop)
         if inside.any():
-            yield tracks if inside.all() else tracks[inside]
+            yield tracks if inside.all() else cast(Stretch, tracks[inside])
     if not arenas:
         raise InputError(f"{path}: it has no rows with tracks. Export it again.")
     selection.require_arenas(path, arenas)
