@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from typing import Any
 
+from cagewatch.arena import Species
 from cagewatch.service.reports import CameraState, Tracked
 from cagewatch.store.maintenance import Period
 from cagewatch.values import State
@@ -24,6 +25,7 @@ class Health:
         self.reason: str | None = None
         self.video_fault: str | None = None
         self.recording = False
+        self.species: Species = "rodent"
         self.maintenance: dict[str, Period] = {}
         self.doing: dict[str, list[dict[str, Any]]] = {}
         self.classes: dict[tuple[str, int], str | None] = {}
@@ -59,7 +61,7 @@ class Health:
         Worms are left out: they come and go, and each would leave a series in the metrics behind.
         """
         since_ns, now_ns = dict(self._unseen_since_ns), self.captured_ns
-        cages = [each for each in self.positions if "species" not in each]
+        cages = self.positions if self.species == "rodent" else []
         keys = [(each["arena"], animal["animal"]) for each in cages for animal in each["animals"]]
         return {key: (now_ns - since_ns.get(key, now_ns)) / 1e9 for key in keys if self.tracking}
 

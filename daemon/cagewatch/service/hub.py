@@ -174,6 +174,7 @@ class Hub:
         for camera in config.cameras:
             health = self._cameras[camera]
             health.recording = config.cameras[camera].record is not None
+            health.species = config.arenas_of(camera)[0].species
             parts |= dict.fromkeys(health.arenas, config.only(camera))
         if self._desk:
             self._desk.reconfigure(parts)
@@ -247,7 +248,8 @@ class Hub:
     def _publish_settled(self, report: Settled) -> None:
         """Its camera or arenas may have left the config meanwhile."""
         health = self._cameras.get(report.camera)
-        current = [each for each in report.positions if health and each["arena"] in health.arenas]
+        arenas = health.arenas if health and health.species == "worm" else ()
+        current = [each for each in report.positions if each["arena"] in arenas]
         for position in report.positions:
             self._publisher.send(topic("position", arena := position["arena"]), position)
             numbers = [worm["animal"] + 1 for worm in position["animals"]]

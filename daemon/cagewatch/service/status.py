@@ -50,7 +50,7 @@ def arena_states(health: Health, low: Mapping[tuple[str, int], bool]) -> list[di
         states.append(
             {
                 "arena": arena,
-                "species": position.get("species", "rodent") if position else None,
+                "species": health.species,
                 "disturbed": bool(period or (position and position["disturbed"])),
                 "maintenance": period and period._asdict(),
                 "animals": animals,

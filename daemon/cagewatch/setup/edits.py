@@ -14,7 +14,7 @@ from cagewatch.setup.toml_text import Place, TomlText
 
 # The page sees and changes these keys of an arena, and its zones. None of them holds a path or a secret.
 DRAWN = {
-    *("camera", "animals", "rectangle", "circle", "polygon", "grid", "exclude"),
+    *("camera", "species", "animals", "rectangle", "circle", "polygon", "grid", "exclude"),
     *("px_per_cm", "known_length", "floor", *PRESETS),
 }
 Table = dict[str, Any]

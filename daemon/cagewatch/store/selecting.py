@@ -68,7 +68,7 @@ def from_store(folder: Path, table: str, selection: Selection) -> Iterator[pa.Ta
             for arena in chosen:
                 batches = read_series(database, folder, POSITIONS, _refuse, arena=arena, span=span)
                 for batch in _as_tracks(selection.apply(batch, "time") for batch in batches):
-                    yield from _with_midlines(batch) if worms else [batch.drop_columns(MIDLINE.name)]
+                    yield from with_midlines(batch, worms)
         elif table == EVENTS.name:
             for batch in read_series(database, folder, EVENTS, _refuse, span=span):
                 yield selection.apply(batch, "time")
@@ -104,9 +104,12 @@ def _as_tracks(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield pa.table(columns | {"time_s": shifted_s.round(6)} | extras)
 
 
-def _with_midlines(batch: pa.Table) -> Iterator[pa.Table]:
-    """As the tracks table has them: empty lists for a worm without a place, and nothing for a rodent."""
-    for start in range(0, len(batch), WORM_BATCH):
+def with_midlines(batch: pa.Table, worms: bool) -> Iterator[pa.Table]:
+    """Stored positions with the tracks table's columns for midlines, or, unless `worms`, with none."""
+    if not worms:
+        yield batch.drop_columns(MIDLINE.name)
+        return
+    for start in range(0, len(batch) or 1, WORM_BATCH):
         part = batch.slice(start, WORM_BATCH)
         midlines = [None if cell is None else unpacked(cell) for cell in part[MIDLINE.name].to_pylist()]
         for name, otherwise in zip(MIDLINE_COLUMNS, ("[]", "[]", None), strict=True):

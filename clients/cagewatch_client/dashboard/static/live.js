@@ -5,7 +5,7 @@ import { ask } from "./common.js";
 /**
  * @typedef {[number, number][]} Ring
  * @typedef {{animal: number, state: string, x_px: number | null, y_px: number | null,
- *   heading_deg: number | null, outline: Ring}} Body
+ *   heading_deg: number | null, outline: Ring, midline_px?: Ring}} Body
  * @typedef {{arena: string, outline: Ring | null, exclude: Ring[], zones: Record<string, Ring>,
  *   disturbed: boolean, animals: Body[]}} Scene
  * @typedef {{camera: string, run: string, frame: number, time: number, age_s: number, width: number,
@@ -13,7 +13,7 @@ import { ask } from "./common.js";
  * @typedef {{animal: number, state: string, unseen_s: number, behaviors: string[], zones: string[],
  *   welfare_low: boolean, changes: string[], class: string | null}} Animal
  * @typedef {{arena: string, disturbed: boolean, maintenance: {since: number, until: number} | null,
- *   animals: Animal[]}} Arena
+ *   species?: string, animals: Animal[]}} Arena
  * @typedef {{camera: string, state: string, reason: string | null, time: number, age_s: number, fps: number,
  *   recording: boolean, faults: {kind: string, reason: string}[], arenas: Arena[]}} Camera
  * @typedef {{link: "up" | "no daemon" | "no dashboard", now: number, cameras: Camera[], endpoint: string,

@@ -10,10 +10,10 @@ import numpy as np
 from cagewatch.behavior.activity import BIN_S, Activity, actogram
 from cagewatch.behavior.lights import Lights
 from cagewatch.behavior.rhythms import rhythm
-from cagewatch.behavior.settings import STILL
+from cagewatch.behavior.settings import STILL, WORM_BEHAVIORS
 from cagewatch.config import Config
 from cagewatch.service.history.heat import heat_map
-from cagewatch.service.history.minutes import COVERAGE, Bins, BoutSums, bouts, summaries
+from cagewatch.service.history.minutes import COVERAGE, Bins, BoutSums, bouts, holds_worms, summaries
 from cagewatch.service.questions import History
 from cagewatch.store.bouts import ZONE
 from cagewatch.store.database import transaction
@@ -35,10 +35,11 @@ def charts(database: sqlite3.Connection, config: Config, question: History) -> d
     arena, lights = question.arena, config.lights.build()
     choices = (Bins.over(question.start, question.stop, 60 * minutes) for minutes in BIN_MINUTES)
     bins = next(each for each in choices if each.stop - each.start <= MOST_BINS * each.bin_s)
+    worms = holds_worms(config, arena)  # They come and go, so they are shown together.
     with transaction(database, "DEFERRED"):
-        binned = summaries(database, arena, bins)
-        fine = summaries(database, arena, Bins.over(bins.start, bins.stop, BIN_S))
-        sums = bouts(database, config, arena, bins, ("moving", *STILL))
+        binned = summaries(database, arena, bins, worms)
+        fine = summaries(database, arena, Bins.over(bins.start, bins.stop, BIN_S), worms)
+        sums = bouts(database, config, arena, bins, WORM_BEHAVIORS if worms else ("moving", *STILL), worms)
         gaps = database.execute(LONGEST_GAPS, {"arena": arena, **bins._asdict()}).fetchall()
     units = {Activity.of(columns).unit for columns in fine.values()}
     unit = "cm" if units == {"cm"} else "px"

@@ -11,22 +11,24 @@ import pyarrow as pa
 import pyarrow.csv as csv
 
 from cagewatch.behavior.lights import DAY_S
-from cagewatch.behavior.settings import SOCIAL, STILL
+from cagewatch.behavior.settings import SOCIAL, STILL, WORM_BEHAVIORS
 from cagewatch.config import Config
 from cagewatch.errors import InputError
 from cagewatch.formats.batches import inert
-from cagewatch.service.history.minutes import SUMS, Bins, bouts, summaries, zones_of
+from cagewatch.service.history.minutes import SUMS, Bins, bouts, holds_worms, summaries, zones_of
 from cagewatch.service.questions import Csv
 from cagewatch.store import arrow
 from cagewatch.store.bouts import ZONE
 from cagewatch.store.database import transaction
 from cagewatch.store.layout import BOUTS, EVENTS, POSITIONS, Series
+from cagewatch.store.midlines import next_numbers
 from cagewatch.store.reading import read_series
-from cagewatch.store.selecting import Selection
+from cagewatch.store.selecting import Selection, with_midlines
 
 PAGE_BYTES = 4 << 20  # As Arrow holds them. CSV takes about as many.
 MOST_ROWS = 500_000  # That are looked at for one page.
 SLICE_ROWS = 1024
+WORMS_PAGE_S = 3600  # Thousands of worms may come and go in a day.
 KINDS = f"SELECT DISTINCT kind FROM {BOUTS.name} WHERE arena = ? AND minute >= ? AND minute < ? ORDER BY 1"
 
 
@@ -43,12 +45,14 @@ def csv_page(database: sqlite3.Connection, config: Config, question: Csv) -> dic
 
 
 def _minutes(database: sqlite3.Connection, config: Config, question: Csv) -> tuple[pa.Table, int | None]:
-    """A day of them. Every page has the same columns: those of the config, and any others in the span."""
+    """A page of them. Every page has the same columns: those of the config, and any others in the span."""
     arena, whole = question.arena, Bins.over(question.start, question.stop, 60)
     start = min(max(whole.start, (question.after or 0) // 60 * 60), whole.stop)
-    bins = Bins(start, min(start + DAY_S, whole.stop), 60)
+    worms = holds_worms(config, arena)
+    bins = Bins(start, min(start + (WORMS_PAGE_S if worms else DAY_S), whole.stop), 60)
     stored = [kind for (kind,) in database.execute(KINDS, (arena, whole.start, whole.stop))]
-    kinds = [*dict.fromkeys(["moving", *STILL, *SOCIAL, *zones_of(config, arena), *stored])]
+    usual = WORM_BEHAVIORS if worms else ("moving", *STILL, *SOCIAL)
+    kinds = [*dict.fromkeys([*usual, *zones_of(config, arena), *stored])]
     sums, names = bouts(database, config, arena, bins, kinds), [*SUMS]
     for kind in kinds:
         name = kind.replace(":", "_", 1)
@@ -78,13 +82,18 @@ def _rows(
 ) -> tuple[pa.Table, int | None]:
     selection = Selection([question.arena], question.start, question.stop)
     arena, span = question.arena if series.by_arena else "", (question.start, question.stop)
-    kept, size, looked_at = [arrow.plain_schema(series.recent).empty_table()], 0, 0
+    worms = arena in next_numbers(database)
+
+    def readable(rows: pa.Table) -> pa.Table:
+        return pa.concat_tables(with_midlines(rows, worms)) if series is POSITIONS else rows
+
+    kept, size, looked_at = [readable(arrow.plain_schema(series.recent).empty_table())], 0, 0
     stored = read_series(database, folder, series, _refuse, arena=arena, after=question.after or 0, span=span)
     with closing(stored):
         for table in stored:
             for first in range(0, len(table), SLICE_ROWS):
                 rows = table.slice(first, SLICE_ROWS)
-                kept.append(selection.apply(rows, "time"))
+                kept.append(readable(selection.apply(rows, "time")))
                 size, looked_at = size + kept[-1].nbytes, looked_at + len(rows)
                 if size >= PAGE_BYTES or looked_at >= MOST_ROWS:
                     return pa.concat_tables(kept).combine_chunks(), rows["id"][-1].as_py()

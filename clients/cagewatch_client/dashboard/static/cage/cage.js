@@ -3,7 +3,7 @@
 import { ask, byId, make } from "../common.js";
 import { conditionOf, noticeOf, refill, stateOf, troublesOf } from "../live/condition.js";
 import { Picture } from "../live/picture.js";
-import { behaviorName } from "../live/words.js";
+import { behaviorName, spaced } from "../live/words.js";
 import { Live } from "../live.js";
 import { ARENA, reasonOf } from "./daemon.js";
 import { listEvents } from "./events.js";
@@ -16,7 +16,8 @@ const IN_THE_STATE = ["moving", "resting", "immobile", "sleep"];
 const [chooser, maintenance] = [byId("animal", HTMLSelectElement), byId("maintenance", HTMLButtonElement)];
 const [minutes, text] = [byId("minutes", HTMLSelectElement), byId("note-text", HTMLInputElement)];
 const picture = new Picture(ARENA);
-const showNewest = listEvents(() => chooser.length > 1);
+let worms = false;
+const showNewest = listEvents(() => (worms ? "worm" : chooser.length > 1 ? "animal" : ""));
 const panels = new Panels(picture);
 const live = new Live({
   onRoom,
@@ -89,7 +90,29 @@ function onRoom(room) {
   minutes.hidden = Boolean(arena?.maintenance);
   const address = `/setup?${new URLSearchParams({ camera: camera?.camera ?? "" })}`;
   Object.assign(byId("setup", HTMLAnchorElement), { hidden: !room.setup || !camera, href: address });
-  showAnimals(arena?.animals ?? [], !condition?.outage && !arena?.disturbed && !arena?.maintenance);
+  if (arena) worms = arena.species === "worm";
+  byId("panels", HTMLElement).classList.toggle("worms", worms);
+  const known = !condition?.outage && !arena?.disturbed && !arena?.maintenance;
+  (worms ? showWorms : showAnimals)(arena?.animals ?? [], known);
+}
+
+/**
+ * There may be hundreds, so they are counted by what they do.
+ * @param {Animal[]} animals
+ * @param {boolean} known
+ */
+function showWorms(animals, known) {
+  const words = animals.flatMap(({ state, behaviors, zones }) =>
+    state === "absent" || state === "hidden"
+      ? ["not found"]
+      : [...behaviors.map(spaced), ...zones.map((zone) => `in ${zone}`)],
+  );
+  const counts = [...new Set(known ? words : [])]
+    .sort()
+    .map((word) => `${words.filter((each) => each === word).length} ${word}`);
+  refill(byId("animals", HTMLElement), [new Text(counts.join(" · "))]);
+  chooser.replaceChildren();
+  chooser.hidden = true;
 }
 
 /**

@@ -20,9 +20,9 @@ const FILTERS = {
 
 /**
  * Returns a function that shows the newest notable events at once.
- * @param {() => boolean} isGroup
+ * @param {() => string} noun What to call an animal, or nothing if there is only one.
  */
-export function listEvents(isGroup) {
+export function listEvents(noun) {
   const [kinds, older] = [byId("kinds", HTMLSelectElement), byId("older", HTMLButtonElement)];
   const remark = byId("events-remark", HTMLElement);
   /** @type {Page} */
@@ -31,7 +31,7 @@ export function listEvents(isGroup) {
   const draw = () => {
     refill(
       byId("events", HTMLElement),
-      list.events.map((event) => rowOf(event, isGroup())),
+      list.events.map((event) => rowOf(event, noun())),
     );
     remark.textContent = list.events.length ? "" : list.before ? "None lately." : "None so far.";
     older.hidden = list.before === null;
@@ -92,10 +92,10 @@ function joined(page, list) {
 
 /**
  * @param {Happening} event
- * @param {boolean} group
+ * @param {string} noun
  */
-function rowOf(event, group) {
-  const { title, detail, tone } = told(event, group);
+function rowOf(event, noun) {
+  const { title, detail, tone } = told(event, noun);
   const when = `${day(event.time)} ${clock(event.time, true)}`;
   const button = make("button", { type: "button", onclick: () => play(event, `${title}, ${when}`) }, "Clip");
   return make(

@@ -14,6 +14,7 @@ import { activity, ethogram, watchedS } from "./timeline.js";
 
 const ACTOGRAM_S = 14 * 86400;
 const SOONEST_S = 5;
+const POOLED = -1; // In place of an animal's number: all the worms together.
 const NOTHING = "Nothing was watched in this time.";
 const [span, animal] = [byId("span", HTMLSelectElement), byId("animal", HTMLSelectElement)];
 
@@ -129,6 +130,7 @@ export class Panels {
     );
     const key = [
       "Hatched: not watched. Pale bar: less than half watched.",
+      past?.animal === POOLED ? "Bars are means over all worms; times are their sums." : "",
       recent.dark.length ? "Shaded: lights off." : "",
       recent.gaps.some((gap) => gap.cause === "maintenance") ? "Amber line: maintenance." : "",
     ];
@@ -155,10 +157,10 @@ export class Panels {
 }
 
 /**
- * The chosen animal's, if it was watched at all.
+ * The chosen animal's, or that of all worms, if it was watched at all.
  * @param {History} history
  */
 function pastOf(history) {
-  const past = history.animals.find((each) => each.animal === Number(animal.value));
+  const past = history.animals.find((each) => [POOLED, Number(animal.value)].includes(each.animal));
   return past?.distance.some((_, bin) => watchedS(past, bin)) ? past : undefined;
 }

@@ -7,8 +7,11 @@ export const ROUTINE = [
   ...["moving", "immobile", "freezing", "contact", "following", "rotation"],
   ...["zone_enter", "zone_exit", "bout_start", "bout_end", "pulse_end"],
   ...["lost", "found", "doubtful_split"],
+  ...["forward", "reversal", "paused", "omega_turn", "coil", "head_corrected"],
 ];
 const GRAVE = ["camera_down", "scene_lost", "welfare"];
+/** @type {Record<string, string>} */
+const NOUNS = { forward: "forward run", paused: "pause" };
 
 /** @type {Record<string, (data: Record<string, any>) => [string, string?]>} */
 const TELLINGS = {
@@ -25,6 +28,11 @@ const TELLINGS = {
   scene_lost: () => ["Scene lost", "places may be shifted from here on"],
   found: () => ["In sight"],
   lost: (data) => ["Out of sight", data.state],
+  worm_entered: () => ["Came into view"],
+  worm_left: () => ["Gone from view"],
+  worm_lost: () => ["Track lost"],
+  worm_recovered: () => ["Track recovered"],
+  head_corrected: () => ["Head and tail swapped", "they had been mistaken"],
   rotation: (data) => ["Rotation", data.direction === "cw" ? "clockwise" : "anticlockwise"],
   lighting: (data) => ["Lighting", data.change],
   zone_enter: (data) => ["Entered", data.zone],
@@ -37,11 +45,12 @@ const TELLINGS = {
 /**
  * A kind without words of its own shows its fields, so that no event is ever hidden.
  * @param {import("./daemon.js").Happening} event
- * @param {boolean} group Whether to say which animal.
+ * @param {string} noun What to call an animal, or nothing if there is only one.
  */
-export function told({ kind, data }, group) {
+export function told({ kind, data }, noun) {
   const [title, detail] = TELLINGS[kind]?.(data) ?? plainly(kind, data);
-  const who = group && typeof data.animal === "number" ? `animal ${data.animal}` : "";
+  const others = data.others?.length ? ` with ${data.others.join(" and ")}` : "";
+  const who = noun && typeof data.animal === "number" ? `${noun} ${data.animal}${others}` : "";
   const tone = GRAVE.includes(kind) || data.sent === false ? "bad" : kind === "change" ? "warn" : "";
   return { title, detail: [detail, who].filter(Boolean).join(", "), tone };
 }
@@ -51,7 +60,7 @@ export function told({ kind, data }, group) {
  * @param {Record<string, any>} data
  */
 function plainly(kind, { animal: _, active, ...fields }) {
-  const name = spaced(kind).replace(/^./, (letter) => letter.toUpperCase());
+  const name = (NOUNS[kind] ?? spaced(kind)).replace(/^./, (letter) => letter.toUpperCase());
   if (active === true) return [`${name} began`];
   if (active === false) return [`${name} ended`, `after ${duration(fields.duration_s)}`];
   const pairs = Object.entries(fields).filter(([, value]) => value !== null);

@@ -1,6 +1,6 @@
 // Activity and the ethogram, on one axis of time. What was not watched is hatched.
 
-import { behaviorName, clock, day, duration, number, percent } from "../live/words.js";
+import { behaviorName, clock, day, duration, number, percent, spaced } from "../live/words.js";
 import { box, chart, label, runs } from "./chart.js";
 
 /** @import { History, Past } from "./daemon.js" */
@@ -84,7 +84,11 @@ export function ethogram(history, past, width) {
     ...Object.entries(unseen).map(([kind, seconds]) => ({ kind, seconds, look: "unseen" })),
   ].filter(({ seconds, look }) => look === "bar" || seconds.some(Boolean));
   const shapes = rows.flatMap(({ kind, seconds, look }, row) => {
-    const [name, top, height] = [behaviorName(kind), row * ROW_PX, ROW_PX - 4];
+    const [name, top, height] = [
+      kind.startsWith("learned:") ? behaviorName(kind) : spaced(kind),
+      row * ROW_PX,
+      ROW_PX - 4,
+    ];
     const short = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
     const bars = seconds.flatMap((spent, bin) => {
       if (!spent || !filmed[bin]) return [];

@@ -57,6 +57,11 @@ export function conditionOf(room, camera, arena) {
     return { state: outage.toLowerCase(), tone: failed ? "bad" : "unknown", outage, alerts, maintenance };
   }
   if (maintenance) return { state: "not measured", tone: "unknown", outage: "", alerts, maintenance };
+  if (arena.species === "worm" && !arena.disturbed) {
+    const count = arena.animals.filter(({ state }) => state !== "absent" && state !== "hidden").length;
+    const state = `${count || "no"} ${count === 1 ? "worm" : "worms"}`;
+    return { state, tone: count ? "good" : "unknown", outage: "", alerts, maintenance };
+  }
   alerts.push(...arena.animals.flatMap((animal) => absenceOf(animal, arena)));
   const states = arena.disturbed ? ["disturbed"] : arena.animals.map(stateOf);
   const distinct = [...new Set(states)];

@@ -43,6 +43,36 @@ export function drawAnimal(context, { x_px: x, y_px: y, heading_deg, outline, st
 }
 
 /**
+ * Its midline, a dot on its head, and its number if there is room.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Body} worm
+ * @param {string} colour
+ * @param {number} pixel
+ * @param {boolean} named
+ */
+export function drawWorm(context, { animal, midline_px: midline = [] }, colour, pixel, named) {
+  const [x, y] = midline[0];
+  context.save();
+  context.strokeStyle = context.fillStyle = colour;
+  context.lineWidth = 1.6 * pixel;
+  context.lineJoin = "round";
+  context.beginPath();
+  for (const point of midline) context.lineTo(...point);
+  context.stroke();
+  context.beginPath();
+  context.arc(x, y, (named ? 3 : 2) * pixel, 0, 2 * Math.PI);
+  context.fill();
+  if (named) {
+    context.font = `${12 * pixel}px system-ui, sans-serif`;
+    context.lineWidth = 2.5 * pixel;
+    context.strokeStyle = "#000a";
+    context.strokeText(String(animal), x + 5 * pixel, y - 5 * pixel);
+    context.fillText(String(animal), x + 5 * pixel, y - 5 * pixel);
+  }
+  context.restore();
+}
+
+/**
  * It fades towards its older end, and breaks where the animal was out of sight.
  * @param {CanvasRenderingContext2D} context
  * @param {([number, number] | null)[]} places

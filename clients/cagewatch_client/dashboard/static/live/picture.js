@@ -1,7 +1,7 @@
 // One arena's live picture, which is veiled as soon as it is not live.
 
 import { COLOURS, make } from "../common.js";
-import { cropOf, drawAnimal, drawFloor, drawPicture, drawTrail } from "./drawing.js";
+import { cropOf, drawAnimal, drawFloor, drawPicture, drawTrail, drawWorm } from "./drawing.js";
 import { duration } from "./words.js";
 
 /** @import { Preview, Scene } from "../live.js" */
@@ -78,12 +78,16 @@ export class Picture {
     const { preview, scene } = this.latest;
     const { context, pixel } = drawPicture(this.#canvas, preview, scene, this.#box);
     drawFloor(context, scene, pixel, this.#box.width >= NAMED_PX);
-    scene.animals.forEach((animal, index) => {
+    for (const [index, animal] of scene.animals.entries()) {
       const colour = COLOURS[animal.animal % COLOURS.length];
+      if (animal.midline_px) {
+        drawWorm(context, animal, colour, pixel, this.#box.width >= NAMED_PX);
+        continue;
+      }
       const places = this.#past.map((then) => placeOf(then.scene.animals[index]));
       drawTrail(context, places, colour, pixel);
       drawAnimal(context, animal, colour, pixel);
-    });
+    }
   }
 }
 

@@ -48,8 +48,15 @@ export function details(figure, fields, draw) {
   if (role === "mask") return [aside("No animal is looked for here.")];
   /** @param {Shape} shape */
   const redrawn = (shape) => choose(keys, SHAPES, shape);
+  const worms = keys.species === "worm";
   return [
-    row(fields.name(arena), fields.number("Animals", keys, "animals", { usual: 1, step: "1" })),
+    row(
+      fields.name(arena),
+      fields.number("Animals", keys, "animals", { usual: worms ? "any" : 1, step: "1" }),
+    ),
+    fields.toggle("They are worms", worms, (on) =>
+      on ? Object.assign(keys, { species: "worm" }) : delete keys.species,
+    ),
     row(button("Draw its outline", () => draw("", { name: "outline", role: "arena", done: redrawn }))),
     ...grid(keys, fields),
     make("h3", {}, "Calibration"),
