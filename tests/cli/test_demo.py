@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from cagewatch.cli.demo import CAGE_SEEDS, CONFIG, TRAINING_SEEDS, train_demo_model
+from cagewatch.cli.demo import CAGE_SEEDS, CONFIG, TRAINING_SEEDS, WORMS_CONFIG, train_demo_model
 from cagewatch.config import load_config
 from cagewatch.learning.settings import BehaviorSettings
 from cagewatch.pipeline import Pipeline
@@ -21,6 +21,12 @@ def demo(start, tmp_path):
     """Starts the command with its sockets and temporary files in `tmp_path`."""
     fixed = "demo", "--metrics", "off", "--publish", f"ipc://{tmp_path}/stream"
     return lambda *options: start(*fixed, *options, env=os.environ | {"TMPDIR": str(tmp_path)})
+
+
+def arenas_with_animals(url):
+    with urlopen(f"{url}room") as response:
+        arenas = [arena for camera in json.load(response)["cameras"] for arena in camera["arenas"]]
+    return {each["arena"] for each in arenas if any(one["state"] == "seen" for one in each["animals"])}
 
 
 def test_the_model_is_right_about_tracked_animals_it_has_not_seen(tmp_path):
@@ -40,18 +46,17 @@ def test_its_wall_has_every_cage_until_ctrl_c(demo, tmp_path, until):
     said = "".join(process.stdout.readline() for _ in range(5))
     assert "trained on simulated animals only, and makes no diagnostic claim" in said
     url = said.split()[-1]
-
-    def cages_with_animals():
-        with urlopen(f"{url}room") as response:
-            arenas = [arena for camera in json.load(response)["cameras"] for arena in camera["arenas"]]
-        return {each["arena"] for each in arenas if any(one["state"] == "seen" for one in each["animals"])}
-
-    until(lambda: cages_with_animals() == set(load_config(CONFIG).arenas))
+    until(lambda: arenas_with_animals(url) == set(load_config(CONFIG).arenas))
     process.send_signal(signal.SIGINT)
     assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
     assert not list(tmp_path.iterdir())
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", urlsplit(url).port))
+
+
+def test_its_plates_have_worms(demo, until):
+    url = demo("--species", "worm", "--port", 0).stdout.readline().split()[-1]
+    until(lambda: arenas_with_animals(url) == set(load_config(WORMS_CONFIG).arenas))
 
 
 def test_a_port_that_is_taken_ends_it_with_the_remedy(demo, tmp_path):

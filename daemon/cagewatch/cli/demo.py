@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from cagewatch.cli import FAILED
 from cagewatch.cli.dashboard import PORT
-from cagewatch.cli.options import Metrics, Publish
+from cagewatch.cli.options import Metrics, Publish, Species
 from cagewatch.cli.serving import Browse, Port
 
 CONFIG = Path(__file__).with_name("demo.toml")
@@ -29,7 +29,7 @@ PR_SET_PDEATHSIG = 1
 
 def demo(
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after running for so long.")] = None,
-    species: Annotated[Literal["rodent", "worm"], typer.Option(help="What to simulate.")] = "rodent",
+    species: Species = None,
     publish: Publish = None,
     metrics: Metrics = None,
     port: Port = PORT,
@@ -53,7 +53,7 @@ def demo(
         with _dashboard(path, port) as dashboard:
             with ThreadPoolExecutor(1) as pool:  # The browser starts while the model is trained.
                 invitation = pool.submit(_invite, dashboard, browse)
-                if species == "rodent":
+                if species != "worm":
                     train_demo_model(Path(folder, "demo.cagewatch"))
             if not invitation.result():
                 raise typer.Exit(FAILED)  # The dashboard has said why.
