@@ -155,7 +155,7 @@ def test_track_refuses_what_is_not_for_worms(crops, options, words):
 @pytest.mark.parametrize(
     ("arena", "rest", "words"),
     [
-        ({"animals": 251}, {}, r"arenas\.a\.animals: give at most"),
+        ({"animals": 251}, {}, r"arenas\.a\.animals: give a count"),
         ({"model": "m.cagewatch"}, {}, "model is for rodents"),
         ({"tbof": {"chunk_s": 1}}, {}, "tbof is for rodents"),
         ({"home_cage": {}}, {}, "home_cage is for rodents"),
@@ -177,3 +177,7 @@ def test_a_config_refuses_what_is_not_for_worms(arena, rest, words):
         parse_config(
             {"cameras": {"top": {"source": "a.mp4"}}, "arenas": {"a": {"species": "worm", **arena}}} | rest
         )
+
+
+def test_the_command_line_overrules_a_config_without_cameras_or_arenas():
+    assert parse_config({}).with_animals(30, "worm").arenas_of("cage") == [Arena("cage", 30, species="worm")]

@@ -8,7 +8,6 @@ import numpy as np
 
 from cagewatch.calibration import Calibration
 from cagewatch.errors import InputError
-from cagewatch.method import USUAL, Method
 from cagewatch.outlines import Outline
 from cagewatch.values import Array
 
@@ -75,11 +74,11 @@ class Arena:
         return None if self.calibration is None else self.calibration.to_cm(x_px, y_px, width, height)
 
 
-def require_one_species(arenas: Sequence[Arena], method: Method) -> None:
-    """Raise InputError unless one camera can track these arenas in this way."""
+def require_one_species(arenas: Sequence[Arena], usual_method: bool) -> None:
+    """Raise InputError unless one camera can track these arenas, by the usual method or another."""
     if len({arena.species for arena in arenas}) > 1:
         raise InputError("a camera's arenas hold either rodents or worms. Give them all the same species.")
-    if method != USUAL and any(arena.worms for arena in arenas):
+    if not usual_method and any(arena.worms for arena in arenas):
         raise InputError(
             "tracker, moving, flow and segmenter are for rodents. Remove them: worms have a tracker of "
             "their own, which also needs no setting for a stage that follows one."

@@ -54,7 +54,7 @@ class Pipeline:
         lap: Callable[[str], None] | None = None,
     ) -> None:
         self.arenas, self.method = tuple(arenas), method
-        require_one_species(arenas, method)
+        require_one_species(arenas, method == USUAL)
         self.late = any(arena.worms for arena in arenas)
         self._kind = _kind_of(method, self.late)
         self._plates: list[Settling] = []
@@ -200,7 +200,7 @@ class Pipeline:
         tracker, time_s = self._trackers[index], view.time_s
         paused = index in self._paused
         if paused:
-            animals = tuple(map(Animal, range(self.arenas[index].animals)))
+            animals = tuple(map(Animal, range(self.arenas[index].listed)))
         else:
             animals = tracker.report(view, self._camera.to_scene)
         events = tracker.events

@@ -62,7 +62,7 @@ def track(
             refuse_clashes(targets, [*map(Path, videos), config])
             arenas, behavior, config_fps, method = _set_up(config, camera, animals, species)
             method = replace(method, **given(tracker=tracker, moving=moving, flow=flow, segmenter=segmenter))
-            require_one_species(arenas, method)
+            require_one_species(arenas, method == USUAL)
             fps = config_fps if fps is None else fps
             worms = arenas[0].worms
             recordings = [open_video(video, fps, colour=method.moving, centred=worms) for video in videos]

@@ -84,7 +84,7 @@ class ArenaConfig(MeasuresConfig, ShapeConfig):
     @classmethod
     def _not_too_many(cls, animals: int | None, info: ValidationInfo) -> int | None:
         if (animals or 0) > (MAX_ANIMALS if info.data.get("species") == "rodent" else MAX_WORMS):
-            raise ValueError(f'give at most {MAX_ANIMALS}, or with species = "worm" at most {MAX_WORMS}')
+            raise ValueError(f"give a count less than or equal to {MAX_ANIMALS}, or for worms to {MAX_WORMS}")
         return animals
 
     @field_validator("tbof", mode="before")

@@ -45,7 +45,7 @@ class Config(Section):
             if len(arenas) > MAX_ARENAS:
                 raise ValueError(f"cameras.{camera}: it has {len(arenas)} arenas; the limit is {MAX_ARENAS}")
             try:
-                require_one_species(arenas, self.method_of(camera))
+                require_one_species(arenas, self.method_of(camera) == USUAL)
             except InputError as error:
                 raise ValueError(f"cameras.{camera}: {str(error).rstrip('.')}") from None
             names.update(arena.name for arena in arenas)
@@ -153,8 +153,9 @@ class Config(Section):
 
     def _sections(self, camera: str) -> list[tuple[str, ArenaConfig]]:
         sections = [(name, arena) for name, arena in self.arenas.items() if arena.camera in (camera, None)]
-        source = self.cameras[camera].source if camera in self.cameras else ""
-        worms = source.startswith(tuple(SIMULATED + plate for plate in PLATES))
+        if camera not in self.cameras:
+            return sections or [(camera, ArenaConfig())]
+        worms = self.cameras[camera].source.startswith(tuple(SIMULATED + plate for plate in PLATES))
         return sections or [(camera, ArenaConfig(camera=camera, species="worm" if worms else "rodent"))]
 
     def _built(self, camera: str) -> Iterator[tuple[Arena, ArenaConfig]]:

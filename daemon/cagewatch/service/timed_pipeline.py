@@ -148,7 +148,7 @@ def _position(token: Token, observation: Observation) -> dict[str, Any]:
 
 
 def _worm_position(token: Token, observation: Observation) -> dict[str, Any]:
-    position = _position(token, observation) | {"species": "worm"}
+    position: dict[str, Any] = {**_position(token, observation), "species": "worm"}
     midlines = {each.animal: each for each in observation.midlines}
     for worm, now in zip(position["animals"], observation.now, strict=True):
         midline = midlines.get(worm["animal"])

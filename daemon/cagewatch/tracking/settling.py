@@ -67,7 +67,7 @@ class Settling(ArenaTracker):
 
 def _animal(midline: Midline) -> Animal:
     points = midline.points_px
-    (x, y), (nose_x, nose_y), (tail_x, tail_y) = points.mean(axis=0).tolist(), *points[[0, -1]].tolist()
+    x, y, nose_x, nose_y, tail_x, tail_y = map(float, (*points.mean(axis=0), *points[0], *points[-1]))
     heading_deg = math.degrees(math.atan2(nose_y - y, nose_x - x)) % 360
     return Animal(midline.animal, x, y, nose_x, nose_y, tail_x, tail_y, heading_deg, State.SEEN)
 

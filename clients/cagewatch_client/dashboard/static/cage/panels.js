@@ -8,13 +8,12 @@ import { addressOf, events, history } from "./daemon.js";
 import { heatMap, zoneTotals } from "./places.js";
 import { poll } from "./polling.js";
 import { tbof, WINDOWS } from "./tbof.js";
-import { activity, ethogram, watchedS } from "./timeline.js";
+import { activity, ethogram, POOLED, watchedS } from "./timeline.js";
 
 /** @import { Happening, History } from "./daemon.js" */
 
 const ACTOGRAM_S = 14 * 86400;
 const SOONEST_S = 5;
-const POOLED = -1; // In place of an animal's number: all the worms together.
 const NOTHING = "Nothing was watched in this time.";
 const [span, animal] = [byId("span", HTMLSelectElement), byId("animal", HTMLSelectElement)];
 
@@ -130,7 +129,9 @@ export class Panels {
     );
     const key = [
       "Hatched: not watched. Pale bar: less than half watched.",
-      past?.animal === POOLED ? "Bars are means over all worms; times are their sums." : "",
+      past?.animal === POOLED
+        ? "All worms together: their times are summed, and each row is scaled to its peak."
+        : "",
       recent.dark.length ? "Shaded: lights off." : "",
       recent.gaps.some((gap) => gap.cause === "maintenance") ? "Amber line: maintenance." : "",
     ];

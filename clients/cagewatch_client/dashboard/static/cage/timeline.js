@@ -5,6 +5,8 @@ import { box, chart, label, runs } from "./chart.js";
 
 /** @import { History, Past } from "./daemon.js" */
 
+/** In place of an animal's number: all the worms together. */
+export const POOLED = -1;
 const LEFT_PX = 72;
 const AXIS_PX = 20;
 const ROW_PX = 24;
@@ -90,11 +92,13 @@ export function ethogram(history, past, width) {
       ROW_PX - 4,
     ];
     const short = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
+    const full =
+      past.animal === POOLED ? Math.max(...seconds.map((spent, bin) => spent / filmed[bin] || 0)) : 1;
     const bars = seconds.flatMap((spent, bin) => {
       if (!spent || !filmed[bin]) return [];
       const [time, share] = [history.start + bin * history.bin_s, Math.min(spent / filmed[bin], 1)];
       const tip = `${day(time)} ${clock(time)}: ${name} for ${duration(spent)} (${percent(share)})`;
-      const filled = Math.max(height * share, 1);
+      const filled = Math.max((height * share) / Math.min(full, 1), 1);
       return box([x(time), top + height - filled, step - Number(step > 6), filled], look, { tip });
     });
     const unknown = filmed.map((total) => !total);
