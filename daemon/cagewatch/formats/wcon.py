@@ -1,12 +1,12 @@
 """Reads WCON, the worm trackers' common format: one file, a chain of them, or a zip archive."""
 
 import json
+import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import chain
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,14 +63,16 @@ class Wcon(NamedTuple):
         return np.nan
 
 
-def read_wcon(path: str | PathLike[str]) -> Wcon:
+def read_wcon(path: str | os.PathLike[str]) -> Wcon:
     """With every part that `files` links to. Those must lie in the same folder."""
     paths, parts, left = [Path(path)], dict[str, Wcon](), int(MAX_MB * 1e6)
+    met = {*paths}
     for each in paths:
         for name, size, document in _documents(each, left):
             left -= size
             parts[name] = _part(name, document)
-            paths += [linked for linked in _links(each, name, document) if linked not in paths]
+            paths += [linked for linked in _links(each, name, document) if linked not in met]
+            met.update(paths[len(met) :])
     ordered = [parts[name] for name in sorted(parts, key=lambda name: (len(name), name))]
     if len({part.unit for part in ordered}) > 1:
         raise InputError(f"{path}: some of its parts are in pixels and some are not. Give all one unit.")
@@ -137,7 +139,7 @@ def _links(path: Path, name: str, document: dict[str, Any]) -> list[Path]:
                     f"{name}: it links to {linked[:100]!r}, which is not the name of a WCON file beside it. "
                     'Correct or delete its "files".'
                 )
-            if not path.with_name(linked).is_file():
+            if not os.path.isfile(path.with_name(linked)):
                 raise InputError(
                     f'{name}: its part {linked[:100]!r} is missing. Put it there, or delete its "files".'
                 )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,81 +13,132 @@ from cagewatch.behavior.tracks import ABSENT, NOSE, NOWHERE, SEEN, STATES, TAIL,
 from cagewatch.behavior.worms.rows import HEAD_FIRST, HEAD_UNKNOWN, HEAD_UNSTATED, WormRows, stretch_edges
 from cagewatch.errors import InputError
 from cagewatch.formats.poses import stretch_frames
-from cagewatch.formats.wcon import OURS, Record, Wcon, read_wcon
+from cagewatch.formats.wcon import LARGEST, OURS, Record, read_wcon
 from cagewatch.values import MIDLINE_POINTS, Array
 
 HEAD_BY_SIDE = np.array([HEAD_FIRST, HEAD_FIRST, HEAD_UNKNOWN, HEAD_UNSTATED])
 MAX_AT_ONCE = 1000
+USUAL = {"frame": 0, "state": SEEN} | dict.fromkeys(
+    ("confidence", "widths", "utc_s", "shift_x", "shift_y"), np.nan
+)
+"""What our own block may give for each time."""
+
+
+class Plate:
+    """The records of one arena, by time. Of two for the same worm and time, the later holds.
+
+    Midlines are made a stretch at a time, as they may take fifty times the memory that the file does.
+    """
+
+    def __init__(self, layout: Layout, records: list[Record], start_utc_s: float) -> None:
+        self.layout = layout
+        names = [_printable(_ours(record).get("animal", record.id)) for record in records]
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        self.names = np.array([*numbers], object)
+        self._worm = np.repeat([numbers[name] for name in names], [len(each.time_s) for each in records])
+        time_s, self._points, self._counts, self._centroid, self._head = (
+            np.concatenate([getattr(record, field) for record in records])
+            for field in ("time_s", "points", "counts", "centroid", "head")
+        )
+        self._starts, self._start_utc_s = self._counts.cumsum() - self._counts, start_utc_s
+        keys = {key for record in records for key in _ours(record)}
+        self._given = {key: np.concatenate([_given(r, key) for r in records]) for key in keys & USUAL.keys()}
+        time_s = time_s.round(6)
+        order = np.lexsort((self._worm, time_s))[: np.isfinite(time_s).sum()]
+        last = (np.diff(time_s[order], append=np.inf) != 0) | (np.diff(self._worm[order], append=-1) != 0)
+        self._order = order[last]
+        self.time_s = time_s[self._order]
+        _, self._frame, counts = np.unique(self.time_s, return_inverse=True, return_counts=True)
+        self.most_at_once = counts.max(initial=0)
+
+    def rows(self, part: slice) -> WormRows:
+        at, time_s = self._order[part], self.time_s[part]
+        given = {key: values[at] for key, values in self._given.items()}
+        scale = 0.1 if self.layout.unit == "cm" else 1.0
+        shift = np.nan_to_num(given.pop("shift_x", 0 * at) + 1j * given.pop("shift_y", 0 * at))
+        midline, mean = _midlines(self._points, self._starts[at], self._counts[at])
+        centre = np.where(np.isnan(self._centroid[at]), mean, self._centroid[at])
+        known = {"frame": self._frame[part], "utc_s": self._start_utc_s + time_s} | given
+        known["frame"] = known["frame"].astype(int)
+        known["state"] = np.where(np.isnan(centre), ABSENT, given.get("state", SEEN)).astype(int)
+        if "widths" in given:
+            known["widths"] = given["widths"] * scale
+        known |= {"midline": midline * scale - shift[:, None], "head": HEAD_BY_SIDE[self._head[at]]}
+        names = self.names[self._worm[at]]
+        return WormRows.of(self.layout, names, time_s, centre * scale - shift, shift=shift, **known)
+
+    def tracks(self, points: tuple[str, ...], part: slice) -> Tracks:
+        rows = self.rows(part)
+        first, frame = np.unique(rows.time_s, return_index=True, return_inverse=True)[1:]
+        ends = np.where((rows.head == HEAD_UNKNOWN)[:, None], NOWHERE, rows.midline[:, [0, -1]])
+        places = np.full((len(first), len(self.names), 3), NOWHERE)
+        places[frame, self._worm[self._order[part]]] = np.column_stack([rows.centre, ends])
+        return Tracks.of(
+            replace(self.layout, animals=tuple(self.names), points=points),
+            rows.time_s[first],
+            places[:, :, 0],
+            frame=rows.frame[first],
+            utc_s=rows.utc_s[first],
+            points=places[:, :, 1 : 1 + len(points)],
+        )
 
 
 def read_stretches(path: Path, *, as_tracks: bool = False) -> Iterator[Tracks | WormRows]:
-    """The rodents that we wrote are always `Tracks`, and worms are if `as_tracks`."""
-    wcon = read_wcon(path)
-    groups: defaultdict[tuple[Layout, bool], list[WormRows]] = defaultdict(list)
-    while wcon.records:
-        record = wcon.records.pop()
-        try:
-            rows = _rows(record, wcon)
-            groups[rows.layout, record.custom.get(OURS, {}).get("species") == "rodent"].append(rows)
-        except (TypeError, ValueError, AttributeError, OverflowError):
-            raise InputError(f"{path}: the {OURS} of {record.id[:40]!r} is damaged. Delete it.") from None
-    if not any(np.isfinite(rows.centre).any() for parts in groups.values() for rows in parts):
-        raise InputError(f"{path}: it is valid WCON, but has no positions. Give a file with some.")
-    for layout, rodent in reversed([*groups]):
-        rows = _merged(groups.pop((layout, rodent)))
-        if np.unique(rows.time_s, return_counts=True)[1].max(initial=0) > MAX_AT_ONCE:
+    """The rodents that we wrote come first and as `Tracks`, as worms do if `as_tracks`."""
+    for plate, worms in _plates(path):
+        if plate.most_at_once > MAX_AT_ONCE:
             raise InputError(f"{path}: it has over {MAX_AT_ONCE:,} worms at one time. Split it by plate.")
-        if rodent or as_tracks:
-            yield from _tracks(path, rows, () if rodent else (NOSE, TAIL))
+        if worms and not as_tracks:
+            yield from map(plate.rows, stretch_edges(plate.time_s))
         else:
-            yield from (rows[part] for part in stretch_edges(rows.time_s))
+            stretch_frames(path, len(plate.names))  # Refuses too many.
+            yield from (plate.tracks((NOSE, TAIL) * worms, part) for part in stretch_edges(plate.time_s))
 
 
-def _rows(record: Record, wcon: Wcon) -> WormRows:
-    ours, count = record.custom.get(OURS, {}), len(record.time_s)
-    scale = 0.1 if wcon.unit == "mm" else 1.0
-
-    def given(key: str, usual: float | Array, *rest: int) -> Array:
-        return np.broadcast_to(np.asarray(ours.get(key, usual), float), (count, *rest))
-
-    midline, mean = _midlines(record)
-    shift = given("shift_x", 0.0) + 1j * given("shift_y", 0.0)
-    centre = np.where(np.isnan(record.centroid), mean, record.centroid)
-    states = [*map(STATES.index, ours["state"])] if "state" in ours else SEEN
-    rows = WormRows.of(
-        Layout(
-            str(ours.get("arena", UNNAMED)),
-            (),
-            unit="cm" if wcon.unit == "mm" else "px",
-            video=str(ours.get("video", "")),
-        ),
-        np.full(count, _printable(str(ours.get("animal", record.id))), object),
-        record.time_s.round(6),
-        centre * scale - shift,
-        frame=given("frame", -1).astype(int),
-        utc_s=given("utc_s", wcon.start_utc_s + record.time_s),
-        state=np.where(np.isnan(centre), ABSENT, states),
-        confidence=given("confidence", np.nan),
-        midline=midline * scale - shift[:, None],
-        widths=given("widths", np.nan, MIDLINE_POINTS) * scale,
-        head=HEAD_BY_SIDE[record.head],
-        shift=shift,
-    )
-    return rows[np.isfinite(rows.time_s)] if np.isnan(rows.time_s).any() else rows
+def _plates(path: Path) -> list[tuple[Plate, bool]]:
+    wcon, groups = read_wcon(path), defaultdict[tuple[Layout, bool], list[Record]](list)
+    if not any(np.isfinite(r.points).any() or np.isfinite(r.centroid).any() for r in wcon.records):
+        raise InputError(f"{path}: it is valid WCON, but has no positions. Give a file with some.")
+    try:
+        for record in wcon.records:
+            ours = _ours(record)
+            arena, video = _printable(ours.get("arena", UNNAMED)), _printable(ours.get("video", ""))
+            layout = Layout(arena, (), unit="cm" if wcon.unit == "mm" else "px", video=video)
+            groups[layout, ours.get("species") != "rodent"].append(record)
+        plates = [(Plate(layout, own, wcon.start_utc_s), worms) for (layout, worms), own in groups.items()]
+    except (TypeError, ValueError, AttributeError, OverflowError):
+        raise InputError(f'{path}: what it has under "{OURS}" is damaged. Delete that.') from None
+    return sorted(plates, key=lambda each: each[1])
 
 
-def _printable(name: str) -> str:
+def _ours(record: Record) -> dict[str, Any]:
+    block: dict[str, Any] = record.custom.get(OURS, {})
+    return block
+
+
+def _given(record: Record, key: str) -> Array:
+    values = _ours(record).get(key, USUAL[key])
+    if key == "state" and isinstance(values, list):
+        values = [*map(STATES.index, values)]
+    elif key == "state":
+        values = SEEN
+    numbers = np.asarray(values, float)
+    shape = len(record.time_s), *[MIDLINE_POINTS] * (key == "widths")
+    return np.broadcast_to(np.where(abs(numbers) < LARGEST, numbers, USUAL[key]), shape)
+
+
+def _printable(name: object) -> str:
     """JSON can spell half of a character, which no table can hold."""
-    return name.encode(errors="replace").decode()
+    return str(name).encode(errors="replace").decode()
 
 
-def _midlines(record: Record) -> tuple[Array, Array]:
+def _midlines(points: Array, starts: Array, counts: Array) -> tuple[Array, Array]:
     """Each whole spine as MIDLINE_POINTS even points, and the mean of the points that are known."""
-    lines = np.full((len(record.counts), MIDLINE_POINTS), NOWHERE)
-    mean, starts = np.full(len(lines), NOWHERE), record.counts.cumsum() - record.counts
-    for count in filter(None, np.unique(record.counts).tolist()):
-        rows = np.flatnonzero(record.counts == count)
-        spines = record.points[starts[rows, None] + np.arange(count)]
+    lines = np.full((len(counts), MIDLINE_POINTS), NOWHERE)
+    mean = np.full(len(lines), NOWHERE)
+    for count in filter(None, np.unique(counts).tolist()):
+        rows = np.flatnonzero(counts == count)
+        spines = points[starts[rows, None] + np.arange(count)]
         known = np.isfinite(spines).sum(axis=1)
         mean[rows] = np.where(known, np.nansum(spines, axis=1) / known.clip(1), NOWHERE)
         rows, spines = rows[known == count], spines[known == count]
@@ -99,36 +151,3 @@ def _midlines(record: Record) -> tuple[Array, Array]:
             even = np.interp(np.linspace(0, 1, MIDLINE_POINTS) + apart, along.ravel(), spines.ravel())
             lines[rows] = np.where((spines == spines[:, :1]).all(axis=1, keepdims=True), NOWHERE, even)
     return lines, mean
-
-
-def _merged(latest_first: list[WormRows]) -> WormRows:
-    """By time and then by the worms' first mention, with the later of two rows that have the same of both."""
-    rows = WormRows.joined(latest_first[::-1])
-    latest_first.clear()
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(rows.animal.tolist()))}
-    worm = np.array([numbers[name] for name in rows.animal.tolist()], int)
-    order = np.lexsort((worm, rows.time_s))
-    last = (np.diff(rows.time_s[order], append=np.inf) != 0) | (np.diff(worm[order], append=-1) != 0)
-    rows = rows[order[last]]
-    counted = np.unique(rows.time_s, return_inverse=True)[1]
-    return replace(rows, frame=counted) if (rows.frame < 0).any() else rows
-
-
-def _tracks(path: Path, rows: WormRows, points: tuple[str, ...]) -> Iterator[Tracks]:
-    names = tuple(dict.fromkeys(rows.animal.tolist()))
-    size, column = stretch_frames(path, len(names)), np.array([*map(names.index, rows.animal)])
-    firsts, at = np.unique(rows.time_s, return_index=True, return_inverse=True)[1:]
-    layout = replace(rows.layout, animals=names, points=points)
-    ends = np.where((rows.head == HEAD_UNKNOWN)[:, None], NOWHERE, rows.midline[:, [0, -1]])
-    for start in range(0, len(firsts), size):
-        first, own = firsts[start : start + size], slice(*at.searchsorted([start, start + size]))
-        places = np.full((len(first), len(names), 3), NOWHERE)
-        places[at[own] - start, column[own]] = np.column_stack([rows.centre[own], ends[own]])
-        yield Tracks.of(
-            layout,
-            rows.time_s[first],
-            places[:, :, 0],
-            frame=rows.frame[first],
-            utc_s=rows.utc_s[first],
-            points=places[:, :, 1 : 1 + len(points)],
-        )

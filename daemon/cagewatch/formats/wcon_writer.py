@@ -54,7 +54,9 @@ class WconTable:
     def add_rows(self, rows: WormRows, species: str) -> None:
         if not len(rows := rows[rows.known]):
             return
-        calibrated = bool(np.isfinite(rows.centre_cm).all())
+        calibrated = bool(
+            np.isfinite(rows.centre_cm).all() and (np.isnan(rows.midline) == np.isnan(rows.midline_cm)).all()
+        )
         if self._with_cm is None:
             self._with_cm = calibrated
         if not calibrated if self._with_cm else rows.layout.unit == "cm":

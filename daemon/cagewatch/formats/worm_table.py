@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,7 @@ from cagewatch.formats.midlines import as_text
 from cagewatch.values import MIDLINE_POINTS, Array
 
 LINE = MIDLINE_POINTS, 2
+HEADS = ("first", "assumed", "unknown")
 
 
 def read_rows(source: str, batches: Iterable[pa.Table]) -> Iterator[WormRows]:
@@ -63,12 +65,41 @@ def as_batch(rows: WormRows) -> pa.Table:
         kept = place.round(CM_DECIMALS if name.endswith("cm") else PX_DECIMALS)
         columns |= {name.format("x"): kept.real, name.format("y"): kept.imag}
     columns |= {"state": pa.array([*map(str, STATES)]).take(rows.state), "confidence": rows.confidence}
-    columns |= {"disturbed": rows.disturbed.astype(int), "time": rows.utc_s, "head": rows.head}
+    columns |= {
+        "disturbed": rows.disturbed.astype(int),
+        "time": rows.utc_s,
+        "head": pa.array(HEADS).take(rows.head),
+    }
     columns["midline_cm"] = _cells(rows.midline_cm.round(CM_DECIMALS))
     columns[f"midline_{unit}"] = _cells(line.round(decimals))
     columns[f"widths_{unit}"] = _cells(rows.widths.round(CM_DECIMALS if unit == "cm" else WIDTH_DECIMALS))
     columns["video"] = pa.repeat(rows.layout.video, len(rows))
     return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
+
+
+def midlines_cm(source: str, batch: pa.Table, px_per_cm: float) -> pa.Array:
+    """The column for another scale."""
+    columns = _Columns(source, batch, 2)
+    lines = columns.line("midline_px") - np.nan_to_num(columns.place("shift_{}_px"))[:, None]
+    texts = _cells((lines / px_per_cm).round(CM_DECIMALS))
+    return pa.array([None if text == "[]" else text for text in texts], pa.string())
+
+
+class _Columns(NamedTuple):
+    source: str
+    batch: pa.Table
+    first_row: int
+
+    def cells(self, name: str, usual: object = None) -> Cells:
+        there = name in self.batch.column_names
+        array = self.batch[name].combine_chunks() if there else pa.repeat(usual, len(self.batch))
+        return Cells(array, self.source, name, self.first_row, Spelling("."))
+
+    def place(self, name: str) -> Array:
+        return self.cells(name.format("x")).numbers() + 1j * self.cells(name.format("y")).numbers()
+
+    def line(self, name: str) -> Array:
+        return as_places(_lists(self.cells(name), LINE), CM_DECIMALS)
 
 
 def _cells(values: Array) -> list[str]:
@@ -78,14 +109,8 @@ def _cells(values: Array) -> list[str]:
 
 
 def _arenas(source: str, batch: pa.Table, first_row: int) -> Iterator[WormRows]:
-    def cells(name: str, usual: object = None) -> Cells:
-        there = name in batch.column_names
-        array = batch[name].combine_chunks() if there else pa.repeat(usual, len(batch))
-        return Cells(array, source, name, first_row, Spelling("."))
-
-    def place(name: str) -> Array:
-        return cells(name.format("x")).numbers() + 1j * cells(name.format("y")).numbers()
-
+    table = _Columns(source, batch, first_row)
+    cells, place = table.cells, table.place
     unit = "px" if "midline_px" in batch.column_names else "cm"
     shift, time_s = np.nan_to_num(place("shift_{}_px")), cells("time_s").seconds()
     centre = place(f"{{}}_{unit}") - shift
@@ -95,6 +120,7 @@ def _arenas(source: str, batch: pa.Table, first_row: int) -> Iterator[WormRows]:
         if state.lower() not in STATES:
             cells("state").refuse(int(np.argmax(codes == code)), f"is not one of {', '.join(STATES)}.")
     (videos, video), (arenas, arena), (names, animal) = (cells(*label).names() for label in LABELS.items())
+    heads, head = cells("head").names()
     columns = {
         "frame": np.nan_to_num(cells("frame").frames()).astype(np.int64),
         "utc_s": cells("time").seconds(),
@@ -102,10 +128,10 @@ def _arenas(source: str, batch: pa.Table, first_row: int) -> Iterator[WormRows]:
         "state": np.array([STATES.index(state.lower()) for state in states])[codes],
         "confidence": cells("confidence").numbers(),
         "centre_cm": place("{}_cm"),
-        "midline": as_places(_lists(cells(f"midline_{unit}"), LINE), CM_DECIMALS) - shift[:, None],
-        "midline_cm": as_places(_lists(cells("midline_cm"), LINE), CM_DECIMALS),
+        "midline": table.line(f"midline_{unit}") - shift[:, None],
+        "midline_cm": table.line("midline_cm"),
         "widths": _lists(cells(f"widths_{unit}"), LINE[:1]),
-        "head": np.nan_to_num(cells("head").numbers()).clip(HEAD_FIRST, HEAD_UNKNOWN).astype(int),
+        "head": np.array([HEADS.index(name) if name in HEADS else HEAD_FIRST for name in heads])[head],
         "shift": shift,
     }
     group = video * len(arenas) + arena

@@ -88,7 +88,16 @@ def open_rows(
         )
     else:
         return map(own_table.as_batch, open_tracks(path, fps=fps, px_per_cm=px_per_cm, selection=selection))
-    return (own_table.calibrated(batch, px_per_cm) for batch in batches) if px_per_cm else batches
+    return (_calibrated(path, batch, px_per_cm) for batch in batches) if px_per_cm else batches
+
+
+def _calibrated(path: Path, batch: pa.Table, px_per_cm: float) -> pa.Table:
+    batch = own_table.calibrated(batch, px_per_cm)
+    if "midline_px" not in batch.column_names:
+        return batch
+    from cagewatch.formats.worm_table import midlines_cm
+
+    return batch.append_column("midline_cm", midlines_cm(str(path), batch, px_per_cm))
 
 
 def _by_species(path: Path, batches: Callable[[], Iterator[pa.Table]]) -> "Iterator[Tracks | WormRows]":

@@ -12,7 +12,7 @@ from cagewatch.behavior.worms.rows import length_of
 from cagewatch.values import MIDLINE_POINTS, Array
 
 USUAL_WIDTH = 1 / 14  # Body lengths, where the source gives none.
-TOUCH = 0.02  # Body lengths between two outlines: half the way from one point of a midline to the next.
+TOUCH = 0.01  # Body lengths between two outlines, which is about what a fit is off by.
 SELF = np.triu_indices(MIDLINE_POINTS, MIDLINE_POINTS // 3)  # Nearer points touch without any coil.
 STRAIGHT_RAD = 0.08  # Angles that deviate less show no wave.
 WAVE_SHARE = 0.6  # Of the angles' variance, which a sine has to explain.
@@ -20,9 +20,10 @@ WAVES = np.linspace(0.4, 3.4, 31)  # On one body.
 MOST_SHIFT = 7  # Segments: under half of a crawling worm's wave, beyond which the next crest would fit too.
 CLEAR_WAVE = 0.5  # Shifting the bends leaves at most this share of the misfit.
 LEAST_GRIP = 0.6  # On agar a worm advances by more than this share of what its bends do.
+CHORD = 4  # Segments over which the direction of the body is taken, which evens out their jitter.
 PAIRS_AT_ONCE = 256
 
-ANGLES = MIDLINE_POINTS - 2
+ANGLES = MIDLINE_POINTS - CHORD
 _PHASES = 2 * np.pi * WAVES[:, None] * np.arange(ANGLES) / (MIDLINE_POINTS - 1)
 _DESIGN = np.stack([np.ones_like(_PHASES), np.sin(_PHASES), np.cos(_PHASES)], axis=2)
 _SINES = np.linalg.qr(_DESIGN).Q[:, :, 1:].transpose(0, 2, 1).copy()
@@ -116,7 +117,7 @@ def contacts(time: Array, lines: Array, reach: Array) -> Array:
 
 def _angles(lines: Array) -> Array:
     """The body's direction at each inner point, without jumps of a whole turn."""
-    angles = np.angle(lines[:, 2:] - lines[:, :-2])
+    angles = np.angle(lines[:, CHORD:] - lines[:, :-CHORD])
     angles[:, 1:] -= 2 * np.pi * np.rint((angles[:, 1:] - angles[:, :-1]) / (2 * np.pi)).cumsum(axis=1)
     return angles
 

@@ -23,7 +23,7 @@ class WormRules(NamedTuple):
     posture_s: float = 0.4  # Two frames at the usual 5 a second, so that one bad fit is no event.
     omega_span: float = 0.35  # Body lengths from head to tail, in an arc of 255 degrees. Crawling has 0.8.
     unbent_span: float = 0.5
-    dead_band_bodies: float = 0.05
+    dead_band_bodies: float = 0.03  # A pixel of the smallest worm. The mean of its points jitters less.
 
 
 RULES = WormRules()
@@ -37,21 +37,28 @@ class Held:
         self._least = ticks(least_s) - STAMP_ERROR
         self.kind: str | None = None
         self.latest: str | None = None
-        self._start = self._onset = Mark()
-        self._lasted = 0
+        self._start = self._onset = self._left = Mark()
+        self._lasted = self._away = 0
 
     def update(self, kind: str | None, onset: Mark, cover: int, changes: list[Change]) -> None:
         if kind != self.latest:
             self.latest, self._onset, self._lasted = kind, onset, 0
         self._lasted += cover
-        if kind != self.kind and self._lasted >= self._least:
-            changes += self.close(self._onset)
-            self.kind, self._start = kind, self._onset
-            if kind:
-                changes.append(Change(kind, self._start))
+        if kind == self.kind:
+            self._away = 0
+            return
+        if not self._away:
+            self._left = onset
+        self._away += cover
+        if self._away >= self._least:
+            changes += self.close(onset)
+            self.kind = None
+        if kind and self._lasted >= self._least:
+            self.kind, self._start, self._away = kind, self._onset, 0
+            changes.append(Change(kind, self._start))
 
     def close(self, now: Mark) -> list[Change]:
-        return [Change(self.kind, self._start, now)] if self.kind else []
+        return [Change(self.kind, self._start, self._left if self._away else now)] if self.kind else []
 
 
 class Worm:
@@ -116,7 +123,10 @@ class Worm:
         if not (cover := mark.observed - before.observed):
             return changes
         self._gait.update(self._gait_at(bodies_s), midway, cover, changes)
-        bent = span < (RULES.unbent_span if self._omega.latest else RULES.omega_span)
+        if self._omega.latest:
+            bent = span < RULES.unbent_span
+        else:  # A worm that backs into a curl is not turning.
+            bent = span < RULES.omega_span and self._gait.latest != "reversal"
         self._omega.update("omega_turn" if bent else None, before, cover, changes)
         self._coil.update("coil" if coiled else None, before, cover, changes)
         if touched and not (self._contact.latest or self._contact.kind):
