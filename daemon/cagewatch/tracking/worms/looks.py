@@ -6,6 +6,7 @@ even ribbon of a worm's build, ends at its tips and stands out from the texture 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,11 +17,12 @@ from cagewatch.values import Array
 SPAN = 41  # Cells. What is wider than this at one scale is agar.
 WIDEST = 11  # Cells. A wider worm is left to the next scale.
 BUILD = (6.0, 24.0)  # A worm's length in widths, from a blurred adult to a dauer larva.
+STOUT = 8.0  # A row of eggs may be as slim as this.
 LENGTH_PX = (18, 560)
 STANDING = 4.0  # A worm's depth, in multiples of the roughness round it.
-FAINTEST = 8  # Grey levels. Compression alone leaves ridges of a few.
+FAINTEST = 10  # Grey levels. Compression alone leaves ridges of a few.
 RIVALS = 15  # Blobs of any shape for each one like a worm, beyond which its shape may be chance.
-MOST = 24  # Blobs measured at one level: enough for a median.
+MOST = 12  # Blobs measured at one level, among the largest and again among the rest.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,18 @@ class Looks:
     """False if only coils or clusters showed, so that the length is a guess."""
 
 
+class Found(NamedTuple):
+    """A blob that may be a worm, in pixels and grey levels."""
+
+    x: float
+    y: float
+    length: float
+    width: float
+    agar: float
+    depth: float
+    even: bool
+
+
 def relief(picture: Array, bright: bool, span: int) -> tuple[Array, Array]:
     """How far each cell stands out from the agar, and the agar: the picture less all narrower than `span`."""
     square, half = np.ones((span, span), np.uint8), span // 2
@@ -53,17 +67,20 @@ def relief(picture: Array, bright: bool, span: int) -> tuple[Array, Array]:
 def survey(image: Array, inside: Array, earlier: Array) -> Looks | None:
     """None if nothing within the mask looks like a worm. What has moved since `earlier` is easier believed."""
     change = cv2.absdiff(image, cv2.convertScaleAbs(earlier, alpha=(image.mean() + 1) / (earlier.mean() + 1)))
-    found: dict[bool, list[tuple[float, ...]]] = {False: [], True: []}
+    found: dict[bool, list[Found]] = {False: [], True: []}
     scale, picture = 1, cv2.GaussianBlur(image, (3, 3), 0.6)
     while min(picture.shape) >= 12 and scale <= 8:
         mask = cv2.resize(inside, picture.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
         coarse = cv2.medianBlur(np.ascontiguousarray(picture[::4, ::4]), 17)
         usual = cv2.resize(coarse, picture.shape[::-1])
+        # The gap between two dark worms is a bright ridge, but no brighter than the agar usually is.
+        beyond = {True: cv2.subtract(picture, usual), False: cv2.subtract(usual, picture)}
+        depths = {
+            bright: np.minimum(relief(picture, bright, SPAN)[0], beyond[bright]) * mask for bright in found
+        }
+        deepest = max(float(shade.max()) for shade in depths.values())
         for bright, worms in found.items():
-            # The gap between two dark worms is a bright ridge, but no brighter than the agar usually is.
-            beyond = cv2.subtract(picture, usual) if bright else cv2.subtract(usual, picture)
-            depths = np.minimum(relief(picture, bright, SPAN)[0], beyond) * mask
-            worms.extend(_worms(depths, picture, change[::scale, ::scale], scale))
+            worms.extend(_worms(depths[bright], picture, change[::scale, ::scale], scale, deepest))
         scale, picture = 2 * scale, cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     shades = [_usual(bright, np.array(worms)) for bright, worms in found.items() if worms]
     return max(shades, key=lambda shade: shade[0])[1] if shades else None
@@ -72,10 +89,11 @@ def survey(image: Array, inside: Array, earlier: Array) -> Looks | None:
 def _usual(bright: bool, found: Array) -> tuple[float, Looks]:
     """The weight of the evidence for worms of one shade, and their looks."""
     # The same worm shows at several scales and levels, and parts of it may pass for small worms.
-    found = found[np.lexsort((-found[:, 2] * found[:, 5] ** 0.5, -found[:, 6]))]
-    places = found[:, 0] + 1j * found[:, 1]
-    repeated = np.triu(np.abs(places[:, None] - places) < 0.5 * found[:, 2, None], 1).any(0)
-    _, _, length, width, agar, depth, even = found[~repeated].T
+    x, y, length, *_, depth, even = found.T
+    order = np.lexsort((-length * depth**0.5, -even))
+    places = (x + 1j * y)[order]
+    repeated = np.triu(np.abs(places[:, None] - places) < 0.5 * length[order, None], 1).any(0)
+    _, _, length, width, agar, depth, even = found[order[~repeated]].T
     weight = depth**3 * length * np.where(even, 1, 0.15)
     peers = depth > 0.6 * _median(depth, weight)
     measured = bool(even[peers].any())
@@ -90,28 +108,33 @@ def _median(values: Array, weights: Array) -> float:
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _worms(depths: Array, picture: Array, change: Array, scale: int) -> Iterator[tuple[float, ...]]:
+def _worms(depths: Array, picture: Array, change: Array, scale: int, deepest: float) -> Iterator[Found]:
+    """Those of one shade at one scale. `deepest` is the strongest mark of either shade."""
     level, grain = 0.6 * float(depths.max()), float(np.percentile(depths[::3, ::3], 75))
-    deepest = level
-    while level > max(FAINTEST / 2, 1.5 * grain, deepest / 8):
+    flicker = 6 * float(np.median(change[::5, ::5]))
+    while level > max(FAINTEST / 2, 1.5 * grain, deepest / 14):
         outlines, _ = cv2.findContours((depths > level).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-        long = [o for o in outlines if 30 < len(o) < 50 * WIDEST and cv2.contourArea(o, True) < 0]
-        slim = [o for o in long if cv2.contourArea(o) < len(o) ** 2 / 12]
-        largest = sorted(slim, key=cv2.contourArea)[-MOST:]
-        worms = [(o, worm) for o in largest if (worm := _measure(o, depths, picture, level, scale))]
-        # Among hundreds of marks as deep, a few have a worm's shape by chance. Those must also move.
-        chance = len(outlines) > RIVALS * len(worms) and len(outlines) > 2 * RIVALS
+        long = [o for o in outlines if 30 < len(o) < 50 * WIDEST]
+        slim = [o for o in long if 0 < -cv2.contourArea(o, True) < len(o) ** 2 / 12]  # A hole's is positive.
+        slim.sort(key=cv2.contourArea, reverse=True)
+        # On a sparse plate the worms are the largest blobs; on a dense one those are clusters.
+        tried = slim[:MOST] + slim[MOST :: 1 + len(slim) // MOST]
+        worms = [(o, worm) for o in tried if (worm := _measure(o, depths, picture, level, scale))]
+        crowded = len(worms) < MOST / 2 and len(outlines) > RIVALS * max(2, len(worms))
         for outline, worm in worms:
+            # Among hundreds of marks as deep, a few have a worm's shape by chance, a row of eggs looks
+            # like a stout worm and the lit edge of a track like a faint one. Those are believed once they move.
+            chance = crowded and not (worm.even and worm.depth > 0.8 * deepest)
+            eggs = worm.length < STOUT * worm.width and len(worms) < 3 < len(outlines)
+            faint = worm.depth < min(2.5 * FAINTEST, 0.4 * deepest)
             x, y = outline.reshape(-1, 2).T
-            if not chance or worm[5] > 1.3 * deepest or np.percentile(change[y, x], 75) > 0.7 * level:
+            moved = np.percentile(change[y, x], 75) > max(0.7 * level, flicker)
+            if (moved or not (chance or eggs or faint)) and (worm.even or worm.depth > 0.6 * deepest):
                 yield worm
         level *= 0.72
 
 
-def _measure(
-    outline: Array, depths: Array, picture: Array, level: float, scale: int
-) -> tuple[float, ...] | None:
-    """Place, length, width, agar, depth and evenness of a blob, if it may be a worm."""
+def _measure(outline: Array, depths: Array, picture: Array, level: float, scale: int) -> Found | None:
     x, y, w, h = cv2.boundingRect(outline)
     margin = 6 + max(w, h) // 5
     left, top = max(x - margin, 0), max(y - margin, 0)
@@ -125,7 +148,7 @@ def _measure(
         return None
     near = cv2.dilate(blob, np.ones((3, 3), np.uint8))
     around = cv2.dilate(near, np.ones((5, 5), np.uint8)) == 0
-    if not around.any() or depth < STANDING * np.percentile(crop[around], 80):
+    if not around.any() or depth < STANDING * (rough := np.percentile(crop[around], 80)):
         return None
     whole = ribbon(cv2.convertScaleAbs(crop * near, alpha=127.5 / level))
     if whole is None:
@@ -135,7 +158,7 @@ def _measure(
         inward = cv2.distanceTransform(blob, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
         width = 2 * float(np.percentile(inward[blob > 0], 85))
         length = len(values) / (FILL * width)
-        if not BUILD[0] + 1 < length / width < 2 * BUILD[1] or width < 3:
+        if not BUILD[0] + 1 < length / width < 2 * BUILD[1] or width < 3 or depth < 1.5 * STANDING * rough:
             return None
         length = min(length, 13 * width)
     if not (BUILD[0] < length / width < BUILD[1] and LENGTH_PX[0] < length * scale < LENGTH_PX[1]):
@@ -148,4 +171,6 @@ def _measure(
     if np.count_nonzero(wider & around) > 0.25 * len(values):
         return None
     agar = float(np.median(picture[window][around]))
-    return (x + w / 2) * scale, (y + h / 2) * scale, length * scale, width * scale, agar, depth, whole.even
+    return Found(
+        (x + w / 2) * scale, (y + h / 2) * scale, length * scale, width * scale, agar, depth, whole.even
+    )

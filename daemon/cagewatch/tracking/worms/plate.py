@@ -5,29 +5,27 @@ a worm (eggs, tracks, dust, the rim) is remembered as clutter, and taken from la
 """
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import cv2
 import numpy as np
 
-from cagewatch.tracking.worms.ribbon import FILL, ribbon
+from cagewatch.tracking.worms.ribbon import FILL, Ribbon, ribbon
 from cagewatch.tracking.worms.looks import BUILD, LENGTH_PX, Looks, relief, survey
 from cagewatch.tracking.worms.tracing import lone
 from cagewatch.values import Array
 
 DEPTH = 128  # The usual worm's trunk, on the scale that relief is brought to.
 PALEST = 0.55  # Of that depth. Paler parts are not cut at half their own depth, or tracks would show.
+FAINT = 0.55  # Of that depth. A blob paler on the whole must show a worm's shape, or move.
 CELLS = 4.5  # Across the usual worm, at least, where the picture has as many.
 SPAN = 7  # Widths. What is wider is agar, so this many worms can lie abreast.
 GIANT = 4  # Lengths. A blob of this extent is the rim or a scratch, unless worms have gathered into it.
-SURVEY_S = (1.0, 60.0)  # Between surveys while the worms are unknown, and at most.
+SEARCH_S = 1.0  # Between surveys while no worm shows or the light has changed,
+SEARCHED_PX = 500_000  # and longer in proportion for a picture larger than this.
+RECHECK_S = (10.0, 120.0)  # Until the next survey after a first finding, and after a confirmed one.
 CLUTTER_S = 1.0  # Between updates of the clutter.
 CLUTTER_RATE = 0.1
-
-_LEVELS = np.arange(256)
-_REFERENCE = np.clip(_LEVELS, PALEST * DEPTH, 1.1 * DEPTH).astype(np.uint8)
-_SOLID = np.minimum(_LEVELS, np.clip(3 * (_LEVELS - 0.55 * DEPTH), 0, 255)).astype(np.uint8)
-_GRADES = np.interp(_LEVELS, (0.1 * DEPTH, 0.9 * DEPTH), (0, 255)).round().astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -46,16 +44,16 @@ class Plate:
     def __init__(self, inside: Array) -> None:
         self._inside = inside
         self._looks: Looks | None = None
-        self._surveyed_s, self._pause_s = -np.inf, SURVEY_S[0]
+        self._surveyed_s, self._pause_s = -np.inf, RECHECK_S[0]
         self._earlier: Array | None = None
         self._view: _View | None = None
 
     def look(self, image: Array, time_s: float) -> Evidence | None:
         """None until a worm has been seen."""
-        empty = self._view is None or self._view.empty
-        if abs(time_s - self._surveyed_s) >= (SURVEY_S[0] if empty else self._pause_s):
+        if self._due(time_s):
             self._surveyed_s = time_s
-            self._learn(survey(image, self._inside, image if self._earlier is None else self._earlier))
+            if looks := survey(image, self._inside, image if self._earlier is None else self._earlier):
+                self._learn(looks)
             self._earlier = image.copy()
         if self._looks is None:
             return None
@@ -72,26 +70,27 @@ class Plate:
             bright, depth, agar, length, width, thinnest, measured = saved["looks"].tolist()
             self._looks = Looks(bool(bright), depth, agar, length, width, thinnest, bool(measured))
 
-    def _learn(self, new: Looks | None) -> None:
-        old, seen = self._looks, self._view is not None and not self._view.empty
-        if old is not None and old.measured:
-            self._pause_s = min(4 * self._pause_s, SURVEY_S[1])
-        if new is None:
+    def _due(self, time_s: float) -> bool:
+        settled = self._looks and self._looks.measured and self._view and not self._view.strange
+        pause_s = SEARCH_S * max(1, self._inside.size / SEARCHED_PX)
+        return abs(time_s - self._surveyed_s) >= (max(pause_s, self._pause_s) if settled else pause_s)
+
+    def _learn(self, new: Looks) -> None:
+        old = self._looks
+        if old is not None and new.bright == old.bright and 0.7 < new.width_px / old.width_px < 1.4:
+            if self._fair(new, old, 0.55):
+                # A coil tells of the light, though not of the length.
+                self._looks = new if new.measured else replace(old, depth=new.depth, agar=new.agar)
+                self._pause_s = RECHECK_S[1]
             return
-        if old is None:
-            self._looks = new
-        elif (
-            new.bright == old.bright
-            and 0.7 < new.width_px / old.width_px < 1.4
-            and new.depth > 0.5 * old.depth
-        ):
-            if new.measured:
-                self._looks = new
-        elif new.depth > (1.3 if seen and old.measured else 0.5) * old.depth or (
-            # Other light, rather than the strongest track that the worms have left behind.
-            not seen and self._view is not None and new.depth > 0.5 * old.depth * new.agar / max(old.agar, 1)
-        ):
-            self._looks, self._view, self._pause_s = new, None, SURVEY_S[0]
+        followed = old is not None and old.measured and self._view is not None and not self._view.strange
+        if old is None or self._fair(new, old, 1.3 if followed else 0.55):
+            self._looks, self._view, self._pause_s = new, None, RECHECK_S[0]
+
+    @staticmethod
+    def _fair(new: Looks, old: Looks, share: float) -> bool:
+        """Deep enough not to be the best of the tracks that the worms have left, allowing for dimmer light."""
+        return new.depth > share * old.depth * min(1, (new.agar + 1) / (old.agar + 1))
 
 
 class _View:
@@ -99,10 +98,14 @@ class _View:
 
     def __init__(self, looks: Looks, inside: Array) -> None:
         self.step = max(1, int(min(looks.width_px / CELLS, looks.thinnest_px / 2.5)))
-        self.empty = False
+        self.strange = False
+        """The last picture showed no worm, or was lit otherwise than the one surveyed."""
+        self._light = self._surveyed_light = 0.0
+        self._looks: Looks | None = None
         self._inside = cv2.compare(self._shrunk(cv2.compare(inside, 0, cv2.CMP_GT)), 127, cv2.CMP_GT)
         self._clutter: Array | None = None
         self._worms = np.zeros_like(self._inside)
+        self._earlier = self._lately = self._worms  # The worms at the last two updates of the clutter.
         self._updated_s = 0.0
 
     def body(self, image: Array, looks: Looks, time_s: float) -> Array:
@@ -110,19 +113,25 @@ class _View:
         depths = self._depths(self._shrunk(image), looks, width)
         reach = _square(width)
         if self._clutter is None:
-            self._worms = self._pick(_graded(depths, reach), depths, length, width, True)
+            self._worms = self._pick(_graded(depths, reach), depths, length, width)
             self._clutter, self._updated_s = depths & ~cv2.dilate(self._worms, _square(width / 2)), time_s
         self._clutter = cv2.min(self._clutter, cv2.add(depths, DEPTH // 8))
         fresh = cv2.subtract(depths, self._clutter)
         # A worm that lies on an egg hides it, and taking the egg away would leave a hole.
-        fresh = cv2.max(fresh, cv2.min(cv2.LUT(depths, _SOLID), cv2.dilate(fresh, reach)))
+        solid = cv2.min(depths, _stretched(depths, PALEST * DEPTH, 3))
+        fresh = cv2.max(fresh, cv2.min(solid, cv2.dilate(fresh, reach)))
         graded = _graded(fresh, reach)
-        self._worms = self._pick(graded, fresh, length, width, False)
-        self.empty = not cv2.hasNonZero(self._worms)
+        self._worms = self._pick(graded, fresh, length, width)
+        if looks is not self._looks:
+            self._looks, self._surveyed_light = looks, self._light
+        empty = not cv2.hasNonZero(self._worms)
+        self.strange = empty or not 0.8 < self._light / self._surveyed_light < 1.25
         if abs(time_s - self._updated_s) >= CLUTTER_S:
             blend = cv2.addWeighted(self._clutter, 1 - CLUTTER_RATE, depths, CLUTTER_RATE, 0)
             cv2.copyTo(blend, ~cv2.dilate(self._worms, _square(2 * width)), self._clutter)
-            self._updated_s = time_s
+            self._updated_s, self._earlier, self._lately = time_s, self._lately, self._worms
+        if empty:  # The lamp may be off, which wipes the clutter out.
+            self._clutter = None
         return graded & cv2.dilate(self._worms, _square(5))
 
     def _shrunk(self, image: Array) -> Array:
@@ -138,18 +147,20 @@ class _View:
         sample = np.s_[:: 1 + len(picture) // 64, :: 1 + len(picture) // 64]
         within = self._inside[sample] > 0
         low, grain = np.percentile(depths[sample][within], (16, 50)) if within.any() else (0, 0)
-        if width > 4 or grain - low > looks.depth / 12:
-            depths = cv2.GaussianBlur(depths, (3, 3), 0.8 if grain - low > looks.depth / 12 else 0.55)
+        noisy = grain - low > looks.depth / 12
+        if noisy or width > 4:  # Else it would close the seam between two thin worms.
+            depths = cv2.GaussianBlur(depths, (3, 3), 0.8 if noisy else 0.55)
         depths = cv2.subtract(depths, float(grain))
+        self._light = float(np.median(agar[sample])) + grain + 5
         if looks.bright:
-            light = min(1, (np.median(agar[sample]) + grain + 2) / (looks.agar + 2))
+            light = min(1, self._light / (self._surveyed_light or self._light)) if looks is self._looks else 1
             return cv2.convertScaleAbs(depths, alpha=DEPTH / looks.depth / max(light, 0.4)) & self._inside
         # A dark worm takes a share of the light that falls on it.
-        light = cv2.max(agar, looks.agar / 4)
+        light = cv2.max(agar, looks.agar / 2)
         return cv2.divide(depths, light, scale=DEPTH * (looks.agar + grain) / looks.depth) & self._inside
 
-    def _pick(self, graded: Array, depths: Array, length: float, width: float, first: bool) -> Array:
-        """A mask of the blobs that are worms. In the first picture only their shapes can tell."""
+    def _pick(self, graded: Array, depths: Array, length: float, width: float) -> Array:
+        """A mask of the blobs that are worms. One that was not a worm a frame ago must be shaped like one."""
         solid = cv2.compare(graded, 127, cv2.CMP_GT)
         worms = np.zeros_like(solid)
         shortest = min(0.4 * length, max(0.8 * LENGTH_PX[0] / self.step, 8))
@@ -165,25 +176,27 @@ class _View:
             ]
             blob = blob[1:-1, 1:-1]
             depth = cv2.mean(depths[window], blob)[0] / DEPTH
-            known = cv2.countNonZero(blob & self._worms[window]) / area
-            grown = area > 0.3 * FILL * length * width and depth > 0.45
+            known = _share(blob, self._worms[window])
+            grown = area > 0.3 * FILL * length * width and depth > FAINT
             if np.hypot(w, h) > GIANT * length:
                 worm = known > 0.25 or (grown and area > 0.12 * w * h and area > 3.5 * width * max(w, h))
-            elif first or not (grown or known > 0.25):
-                whole = ribbon(graded[window] & cv2.dilate(blob, _square(3)))
-                worm = (
-                    whole is not None
-                    and depth > 0.36
-                    and (
-                        (grown or lone(whole, length, width))
-                        and whole.length < 1.3 * BUILD[1] * whole.width + length * (not whole.even) * GIANT
-                    )
-                )
-            else:
+            elif known > 0.1 and not (depth < FAINT and _share(blob, self._earlier[window]) > 0.85):
                 worm = depth > 0.33
+            else:
+                whole = ribbon(graded[window] & cv2.dilate(blob, _square(3))) if depth > 0.36 else None
+                worm = whole is not None and (grown or lone(whole, length, width)) and not _scratch(whole)
             if worm:
                 worms[window] |= blob
         return worms
+
+
+def _share(blob: Array, mask: Array) -> float:
+    return cv2.countNonZero(blob & mask) / cv2.countNonZero(blob)
+
+
+def _scratch(whole: Ribbon) -> bool:
+    """Too slim for a worm or for two in file: a hair, or a stretch of the rim."""
+    return whole.even and whole.length > 1.2 * BUILD[1] * whole.width
 
 
 def _square(side: float) -> Array:
@@ -192,5 +205,9 @@ def _square(side: float) -> Array:
 
 def _graded(depths: Array, reach: Array) -> Array:
     """Each cell against the deepest near it, so that a pale head has its edge where a dark trunk has."""
-    reference = cv2.LUT(cv2.dilate(depths, reach), _REFERENCE)
-    return cv2.LUT(cv2.divide(depths, reference, scale=DEPTH), _GRADES)
+    reference = np.clip(cv2.dilate(depths, reach), np.uint8(PALEST * DEPTH), np.uint8(1.1 * DEPTH))
+    return _stretched(cv2.divide(depths, reference, scale=DEPTH), 0.1 * DEPTH, 255 / (0.8 * DEPTH))
+
+
+def _stretched(levels: Array, zero: float, gain: float) -> Array:
+    return cv2.addWeighted(levels, gain, levels, 0, -gain * zero)

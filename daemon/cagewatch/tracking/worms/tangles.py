@@ -20,7 +20,9 @@ BENDING = (0.035 * TURNS**2).astype(np.float32)
 EDGE = 0.5  # For a stride with agar on both sides.
 TIP = 0.7  # For an end with agar ahead.
 STRETCH = 12.0  # Times the squared share by which a length is unusual.
-PRICE = 0.42  # Of one more worm, as a share of a whole one.
+PRICE = 0.25  # Of one more worm, as a share of a whole one.
+FORM = 0.6  # The weight of edges, tips and bends, once the area that a path explains is known.
+LENGTHS = np.array((0.75, 0.88, 1, 1.15))  # Those tried, to the usual one.
 LARGEST = 40  # Worms' worth of area. A larger heap shows too little of any of them.
 NEVER = -1e4
 
@@ -38,26 +40,19 @@ def untangle(body: Array, length: float, width: float) -> list[tuple[Array, Arra
     if not 0.4 < np.count_nonzero(picture > 0.5) / (FILL * length * zoom * WIDTH) < LARGEST:
         return []
     blob = _Blob(picture, length * zoom)
-    paths, chosen = blob.propose(np.zeros(len(blob.places), np.float32)), np.zeros(0, int)
+    paths = blob.propose(np.zeros((0, len(blob.places)), np.float32))
+    if not len(paths):
+        return []
     cover, worth = blob.judge(paths)
-    for _ in range(ROUNDS):
-        chosen = _choose(cover, worth, blob.gain, chosen)
-        # Each half of those chosen in turn is taken as given, so that a poor partner can be bettered.
-        given = [chosen[0::2], chosen[1::2]] if len(chosen) > 1 else []
-        more = np.concatenate([blob.propose(blob.claimed(cover[some])) for some in (*given, chosen)])
-        more_cover, more_worth = blob.judge(more)
-        paths, cover, worth = (
-            np.vstack((paths, more)),
-            np.vstack((cover, more_cover)),
-            np.append(worth, more_worth),
-        )
-    chosen = _choose(cover, worth, blob.gain, chosen)
+    chosen = _choose(cover, worth, blob.gain, np.zeros(0, int))
+    # Each half of those chosen is in turn taken as given, so that a poor partner can be bettered.
+    halves = [chosen[0::2], chosen[1::2]] if len(chosen) > 1 else []
+    paths = np.vstack([paths, *(blob.propose(cover[given]) for given in (*halves, chosen))])
+    more_cover, more_worth = blob.judge(paths[len(worth) :])
+    chosen = _choose(np.vstack((cover, more_cover)), np.append(worth, more_worth), blob.gain, chosen)
     lines = blob.centred(np.array([spaced(path) for path in paths[chosen]])) if len(chosen) else ()
     widths = width * _profile(MIDLINE_POINTS)
     return [((line + (0.5 - _MARGIN) * (1 + 1j)) / zoom - 0.5 - 0.5j, widths) for line in lines]
-
-
-ROUNDS = 1
 
 
 def _profile(count: int) -> Array:
@@ -80,19 +75,14 @@ class _Blob:
         self._before = self._numbers[self._flat(self.places) - self._flat(_STRIDES)[:, None]]
         ahead, across = _HEADINGS[:, None], 1j * _HEADINGS[:, None]
         middle = self.places - _STRIDES[:, None] / 2
-        core = np.minimum(
-            self._at(picture, middle),
-            (self._at(picture, middle + 1.2 * across) + self._at(picture, middle - 1.2 * across)) / 2 + 0.15,
-        )
-        flanks = sum(
-            np.minimum(
-                self._at(picture, middle + side * 2.2 * across),
-                self._at(picture, middle + side * 3.0 * across),
-            )
-            for side in (-1, 1)
-        )
+
+        def beside(cells: float) -> Array:
+            return np.array([self._at(picture, middle + side * cells * across) for side in (-1, 1)])
+
+        core = np.minimum(self._at(picture, middle), beside(0.3 * WIDTH).mean(0) + 0.15)
+        flanks = np.minimum(beside(0.55 * WIDTH), beside(0.75 * WIDTH)).mean(0)
         self._filled = (core + self._levels - 1).astype(np.float32)
-        self._edged = (EDGE * np.sqrt(np.clip(core - flanks / 2, 0, 1))).astype(np.float32)
+        self._edged = (EDGE * np.sqrt(np.clip(core - flanks, 0, 1))).astype(np.float32)
         self._ending = TIP * (1 - self._at(picture, self.places + 2.5 * ahead))
         self._strides = max(4, round(length / STRIDE))
 
@@ -105,15 +95,21 @@ class _Blob:
             picture, points.real.astype(np.float32), points.imag.astype(np.float32), cv2.INTER_LINEAR
         )
 
-    def claimed(self, cover: Array) -> Array:
-        return cover.max(0, initial=0)
+    def propose(self, given: Array) -> Array:
+        """Joints of the best paths that end in each part of the blob, given what other worms cover.
 
-    def propose(self, claimed: Array) -> Array:
-        """The best paths that end in each part of the blob, as joints. A short one repeats its last."""
-        count, longest = len(self.places), round(1.15 * self._strides)
+        A short path repeats its last joint.
+        """
+        claimed = given.max(0, initial=0)
+        ending = self._ending * (1 - claimed)
+        best = self._search(claimed, ending)
+        return self._traced_back(best, self._ends(best, ending))
+
+    def _search(self, claimed: Array, ending: Array) -> Array:
+        """The best score of a path, by its number of strides and its last direction and cell."""
+        count, longest = len(self.places), round(LENGTHS[-1] * self._strides)
         free = 1 - 0.9 * (claimed + np.append(claimed, 0)[self._before]) / 2
         reward = np.minimum(self._filled, self._filled * free) + self._edged * free
-        ending = self._ending * (1 - claimed)
         best = np.full((longest + 1, DIRECTIONS, count + 1), NEVER, np.float32)
         best[0, :, :-1] = np.roll(ending, DIRECTIONS // 2, 0)
         wrapped = np.arange(TURNS[0], DIRECTIONS + TURNS[-1]) % DIRECTIONS
@@ -124,22 +120,27 @@ class _Blob:
                 either = np.maximum(around[k : k + DIRECTIONS], around[len(TURNS) - 1 - k :][:DIRECTIONS])
                 np.maximum(turned, either - BENDING[k], out=turned)
             best[stride + 1, :, :-1] = turned.take(source) + reward
-        # One end in each square a worm wide, for each of a few lengths.
+        return best
+
+    def _ends(self, best: Array, ending: Array) -> Array:
+        """Strides, direction and cell of the best ends: for each length, one to a square a worm wide."""
+        most = min(100, 6 + len(self.places) // 20)
         squares = self._flat(np.floor(self.places.real / WIDTH) + 1j * np.floor(self.places.imag / WIDTH))
-        sizes = np.unique(np.round(self._strides * np.array((0.75, 0.88, 1, 1.15))).astype(int))
+        sizes = np.unique(np.round(self._strides * LENGTHS).astype(int))
         ends = []
         for size in sizes:
             total = best[size, :, :-1] + ending
             score = total.max(0)
             order = np.argsort(-score)
-            cells = order[np.sort(np.unique(squares[order], return_index=True)[1])][
-                : min(100, 6 + count // 40)
-            ]
+            cells = order[np.sort(np.unique(squares[order], return_index=True)[1])][:most]
             cells = cells[score[cells] > NEVER / 2]
             ends.append(np.stack((np.full(len(cells), size), total[:, cells].argmax(0), cells)))
-        left, heading, cell = np.hstack(ends)
+        return np.hstack(ends)
+
+    def _traced_back(self, best: Array, ends: Array) -> Array:
+        left, heading, cell = ends
         joints = [cell]
-        for _ in range(longest):
+        for _ in best[1:]:
             cell = np.where(left > 0, self._before[heading, cell], cell)
             left = np.maximum(left - 1, 0)
             options = (heading[:, None] + TURNS) % DIRECTIONS
@@ -173,8 +174,7 @@ class _Blob:
         unusual = STRETCH * (np.abs(steps).sum(1) / self._length - 1) ** 2
         cover = cover[:, :-1]
         explained = cover @ self.gain
-        # Edges count in proportion to the body explained, or two paths could earn them twice.
-        worth = explained - spilled + SHAPE * (edges + tips - EDGE * strides) - BEND * bending - unusual
+        worth = explained - spilled + FORM * (edges + tips - EDGE * strides - bending) - unusual
         return cover, worth - PRICE * FILL * self._strides
 
     def centred(self, lines: Array) -> Array:
@@ -194,10 +194,6 @@ class _Blob:
             lines[:, 1:-1] = (lines[:, :-2] + 4 * lines[:, 1:-1] + lines[:, 2:]) / 6
             lines = lines + normals * pull / (mass + 1)
         return np.array([spaced(line) for line in lines])
-
-
-SHAPE = 0.6
-BEND = 0.6
 
 
 def _choose(cover: Array, worth: Array, gain: Array, chosen: Array) -> Array:

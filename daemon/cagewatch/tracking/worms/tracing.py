@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from cagewatch.tracking.worms.ribbon import FILL, Ribbon, ribbon
@@ -29,7 +30,8 @@ def trace(body: Array, length: float, width: float) -> list[Trace]:
     if lone(whole, length, width):
         return [_trace(whole.points, whole.widths, True)]
     worms = np.count_nonzero(body > 127) / (FILL * length * width)
-    if worms > 0.55 and (tangle := untangle(body, length, width)):
+    size = _size(body, length, width, worms)
+    if worms > 0.55 * size**2 and (tangle := untangle(body, size * length, size * width)):
         return [_trace(points, widths, False) for points, widths in tangle]
     # Part of a worm, or one of another size with an egg against it.
     if whole.length > max(0.45 * length, 4.5 * whole.width) and whole.length < 1.5 * length:
@@ -46,6 +48,16 @@ def lone(whole: Ribbon, length: float, width: float) -> bool:
         and (build > 0.8 or (whole.width < 1.3 * width and whole.length > 6.5 * whole.width))
         and (build < 1.3 or whole.length < 1.35 * length)
     )
+
+
+def _size(body: Array, length: float, width: float, worms: float) -> float:
+    """Of the worms in a tangle, to the usual one: 1 unless its strands are plainly of another age."""
+    inward = cv2.distanceTransform(np.pad(body > 127, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    ridge = inward[(inward > 0) & (inward == cv2.dilate(inward, np.ones((3, 3), np.uint8)))]
+    thin, thick = (2 * np.percentile(ridge, (40, 70)) - 0.5) / width
+    if thick < 0.6 and worms > 1.4 * thick**2 and thick * length > SHORTEST:
+        return float(thick)
+    return float(thin) if thin > 1.7 and worms > 0.8 * thin**2 else 1.0
 
 
 def _trace(points: Array, widths: Array, clean: bool) -> Trace:
