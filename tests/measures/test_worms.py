@@ -166,6 +166,13 @@ def test_the_stage_forgets_worms_that_have_gone():
     assert max(stage.present()) == 1050
 
 
+def test_a_plate_has_the_same_bouts_at_5_and_30_frames_a_second():
+    fast = plate(WormPlate(3, worms=5, width=240, height=240, fps=30).poses(12.01))
+    often, seldom = ([bout[:4] for bout in scored(fast[::step])[1]] for step in (1, 6))
+    assert often == seldom
+    assert {"reversal", "contact"} <= {bout[0] for bout in often}
+
+
 def test_the_simulated_plate_is_measured_as_it_was_made(poses):
     observations, _ = scored(plate(poses))
     signs, coils, touches = [], [], []

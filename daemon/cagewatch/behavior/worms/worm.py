@@ -7,7 +7,6 @@ from typing import NamedTuple
 from cagewatch.behavior.gate import BRIDGE
 from cagewatch.behavior.measures import SKIPPED_FRAMES
 from cagewatch.behavior.odometers import Change, Mark, ticks
-from cagewatch.behavior.path import STAMP_ERROR
 from cagewatch.behavior.settings import MeasureSettings
 from cagewatch.behavior.zones import Visits
 from cagewatch.values import Array
@@ -16,17 +15,20 @@ FINE = 1_000_000  # A worm's odometers count so many to a pixel or a centimetre.
 
 
 class WormRules(NamedTuple):
+    look_s: float = 0.2  # Bouts are judged so often, so that a faster camera finds the same ones.
     lag_s: float = 0.4  # Speed compares the worm with itself so long ago: a fifth of a crawling wave.
     start_bodies_s: float = 0.04  # 40 µm/s in an adult, which crawls at 100 to 300.
     stop_bodies_s: float = 0.02
     gait_s: float = 0.6  # A head that casts about draws back for less.
-    posture_s: float = 0.4  # Two frames at the usual 5 a second, so that one bad fit is no event.
+    posture_s: float = 0.4  # Two looks, so that one bad fit is no event.
     omega_span: float = 0.35  # Body lengths from head to tail, in an arc of 255 degrees. Crawling has 0.8.
     unbent_span: float = 0.5
     dead_band_bodies: float = 0.03  # A pixel of the smallest worm. The mean of its points jitters less.
 
 
 RULES = WormRules()
+STAMP_ERROR = ticks(0.015)  # Under a frame at 60 a second.
+LOOK = ticks(RULES.look_s)
 LAG = ticks(RULES.lag_s) - STAMP_ERROR
 
 
@@ -69,7 +71,7 @@ class Worm:
 
     def __init__(self, settings: MeasureSettings, mark: Mark) -> None:
         self._longest = self._step = ticks(settings.rules.max_gap_s)
-        self.mark = self._judged = mark
+        self.mark = self._last = self._judged = mark
         self._recent: deque[tuple[Mark, Array]] = deque()
         self._anchor = self._anchor_cm = 0j
         self._gait, self._contact = Held(RULES.gait_s), Held(RULES.posture_s)
@@ -119,9 +121,13 @@ class Worm:
         self, mark: Mark, midway: Mark, bodies_s: float, span: float, coiled: bool, touched: list[str]
     ) -> list[Change]:
         """Speed looks back by a lag, so a change of gait is dated `midway` through that."""
-        before, self._judged, changes = self._judged, mark, list[Change]()
-        if not (cover := mark.observed - before.observed):
+        last, self._last, before, changes = self._last, mark, self._judged, list[Change]()
+        if mark.observed == last.observed:  # The first frame after a gap.
+            self._judged = mark
             return changes
+        if (mark.time + STAMP_ERROR) // LOOK == (before.time + STAMP_ERROR) // LOOK:
+            return changes
+        self._judged, cover = mark, mark.observed - before.observed
         self._gait.update(self._gait_at(bodies_s), midway, cover, changes)
         if self._omega.latest:
             bent = span < RULES.unbent_span
