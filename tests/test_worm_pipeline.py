@@ -105,7 +105,7 @@ def test_crops_are_tracked_in_their_own_pixels_and_the_daemon_says_the_same(shot
         assert line.mean(axis=0) == pytest.approx(place, abs=0.05)
         truths = [each.points_px.mean(axis=0) + margins[index] for each in shots[index].midlines]
         assert min(np.hypot(*(truth - place)) for truth in truths) < 2.5
-        on_canvas = place - (float(row["shift_x_px"]), float(row["shift_y_px"]))
+        on_canvas = place - (float(row["shift_x_px"] or 0), float(row["shift_y_px"] or 0))
         assert np.mean(json.loads(row["midline_cm"]), axis=0) == pytest.approx(on_canvas / 600, abs=1e-3)
     with av.open(overlay) as video:
         pictures = [frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode(video=0)]
@@ -114,9 +114,12 @@ def test_crops_are_tracked_in_their_own_pixels_and_the_daemon_says_the_same(shot
         x, y = np.rint(shot.midlines[0].points_px[8] + np.max(margins, axis=0)).astype(int)
         assert np.ptp(picture[y - 2 : y + 3, x - 2 : x + 3], axis=2).max() > 25  # The picture itself is grey.
 
+    recording = open_video(folder, FPS, centred=True)
     timed, reports = TimedPipeline(parse_config(table).with_animals(None, "worm"), "top"), []
-    for index, (image, time_s) in enumerate(open_video(folder, FPS, centred=True)):
-        timed.track(Token(0, *image.shape, index, time_s, index, 1e9 + time_s), image, (), reports.append)
+    for index, (image, time_s) in enumerate(recording):
+        left, top = recording.canvas.corner_at(time_s)
+        token = Token(0, *image.shape, index, time_s, index, 1e9 + time_s, left=left, top=top)
+        timed.track(token, image, (), reports.append)
         assert [each for each in reports if isinstance(each, Tracked)][-1].captured_ns == index
     timed.flush(reports.append)
     settled = [each for each in reports if isinstance(each, Settled)]

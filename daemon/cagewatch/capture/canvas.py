@@ -25,24 +25,32 @@ class Canvas:
         canvas[top : top + height, left : left + width] = image
         return canvas
 
+    def corner_at(self, time_s: float) -> tuple[int, int]:
+        """Where the picture of this time has its left and top. The folder may play in a loop."""
+        return self._corner(*self._shapes[round(time_s * self._fps) % len(self._shapes)])
+
     def in_own_pixels(self, observation: Observation) -> Observation:
-        """The shift leads back to the canvas, on which a change of crop is not taken for travel."""
-        index = round(observation.time_s * self._fps) % len(self._shapes)  # It may play in a loop.
-        left, top = self._corner(*self._shapes[index])
-        corner = dict.fromkeys(XS, left) | dict.fromkeys(YS, top)
-
-        def moved(places: dict[str, float | None]) -> dict[str, float]:
-            return {name: at - by for name, by in corner.items() if (at := places.get(name)) is not None}
-
-        shift = {"shift_x_px": float(-left), "shift_y_px": float(-top)}
-        return observation._replace(
-            animals=tuple(
-                each if each.x_px is None else each._replace(**moved(each._asdict()), **shift)  # type: ignore[arg-type]
-                for each in observation.animals
-            ),
-            midlines=tuple(m._replace(points_px=m.points_px - (left, top)) for m in observation.midlines),
-            events=tuple(Event(*e[:2], {**e.data, **moved({**e.data})}) for e in observation.events),
-        )
+        return off_canvas(observation, *self.corner_at(observation.time_s))
 
     def _corner(self, height: int, width: int) -> tuple[int, int]:
         return (self.width - width) // 2, (self.height - height) // 2
+
+
+def off_canvas(observation: Observation, left: int, top: int) -> Observation:
+    """In the picture's own pixels. The shift leads back, so that a change of crop is not taken for travel."""
+    if not (left or top):
+        return observation
+    corner = dict.fromkeys(XS, left) | dict.fromkeys(YS, top)
+
+    def moved(places: dict[str, float | None]) -> dict[str, float]:
+        return {name: at - by for name, by in corner.items() if (at := places.get(name)) is not None}
+
+    shift = {"shift_x_px": float(-left), "shift_y_px": float(-top)}
+    return observation._replace(
+        animals=tuple(
+            each if each.x_px is None else each._replace(**moved(each._asdict()), **shift)  # type: ignore[arg-type]
+            for each in observation.animals
+        ),
+        midlines=tuple(m._replace(points_px=m.points_px - (left, top)) for m in observation.midlines),
+        events=tuple(Event(*e[:2], {**e.data, **moved({**e.data})}) for e in observation.events),
+    )

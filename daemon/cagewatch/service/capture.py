@@ -93,9 +93,10 @@ class Capture:
         played = self._writer.played if once else 0  # By a process that was killed.
         if not played:
             self._writer.join_clock()
+        canvas = frames.canvas if isinstance(frames, Recording) else None
         watched = self._watched(looped(frames) if self._source.loop else frames, FILE_S, FILE_S)
         for index, frame in enumerate(paced(islice(watched, played, None))):
-            self._put(index, frame)
+            self._put(index, frame, corner=canvas.corner_at(frame.time_s) if canvas else (0, 0))
         if isinstance(frames, Recording) and frames.damage:
             raise InputError(f"{self._source}: {frames.damage}.")
 
@@ -116,10 +117,12 @@ class Capture:
         self._repeats.look(frame)
         return held_back or self._repeats.repeated, self._repeats.suspect
 
-    def _put(self, index: int, frame: Frame, judge: Judge | None = None) -> None:
+    def _put(
+        self, index: int, frame: Frame, judge: Judge | None = None, corner: tuple[int, int] = (0, 0)
+    ) -> None:
         if index == 0:
             self._fit(frame.image)
-        token = self._writer.put(frame, judge)
+        token = self._writer.put(frame, judge, corner)
         if self._recorder:
             self._recorder.stamp(token.time_s, token.utc_s)
 

@@ -27,7 +27,7 @@ SLOT_BYTES = 3 * MAX_PIXELS
 # A worker catches up on a hiccup this short. Further behind, the newest frame wins.
 PATIENCE_NS = 200_000_000
 READER_POLL_S = 0.01
-TOKEN = struct.Struct("=iiiqdqd???")
+TOKEN = struct.Struct("=iiiqdqd???ii")
 END = -1
 
 Judge = Callable[[Frame], tuple[bool, bool]]
@@ -47,6 +47,9 @@ class Token(NamedTuple):
     frozen: bool = False
     """Nor is it any sign of stillness."""
     colour: bool = False
+    left: int = 0
+    """With `top`, where a picture of its own size lies on a canvas."""
+    top: int = 0
 
 
 class Ledger(ctypes.Structure):
@@ -143,7 +146,7 @@ class RingWriter:
             return image
         return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
 
-    def put(self, frame: Frame, judge: Judge | None = None) -> Token:
+    def put(self, frame: Frame, judge: Judge | None = None, corner: tuple[int, int] = (0, 0)) -> Token:
         captured_ns, utc_s, ledger = time.monotonic_ns(), time.time(), self._ledger
         if self._joining:
             ledger.offset_s = ledger.time_s + (captured_ns - ledger.captured_ns) / 1e9 - frame.time_s
@@ -152,7 +155,9 @@ class RingWriter:
         height, width = image.shape[:2]
         stale, frozen = judge(Frame(frame.image, time_s)) if judge else (False, False)
         flags = stale, frozen, image.ndim == 3
-        token = Token(self._claim(), height, width, ledger.frames, time_s, captured_ns, utc_s, *flags)
+        token = Token(
+            self._claim(), height, width, ledger.frames, time_s, captured_ns, utc_s, *flags, *corner
+        )
         ledger.width, ledger.height, ledger.time_s, ledger.captured_ns = width, height, time_s, captured_ns
         ledger.frames = ledger.busy_until[token.slot] = token.frame + 1
         np.copyto(self._ring.picture(token), image)

@@ -4,8 +4,9 @@ import os
 import time
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cagewatch.capture.canvas import off_canvas
 from cagewatch.config import Config
 from cagewatch.formats.midlines import MIDLINE_COLUMNS, midline_lists
 from cagewatch.formats.records import animal_cells, event_record, probabilities_record
@@ -13,9 +14,6 @@ from cagewatch.pipeline import STAGES, WORM_STAGES, Pending, Pipeline
 from cagewatch.service.reports import Doing, Finished, Settled, Tracked, pack_now
 from cagewatch.service.ring import Token
 from cagewatch.values import Animal, Array, Observation
-
-if TYPE_CHECKING:
-    from cagewatch.capture.canvas import Canvas
 
 Send = Callable[[Tracked | Settled | Doing], None]
 
@@ -38,7 +36,6 @@ class TimedPipeline:
             lap=self._lap,
         )
         self._pending = Pending[Token](self.pipeline)
-        self._canvas = _canvas_of(config, camera) if self.pipeline.late else None
         self._start_laps()
 
     def track(self, token: Token, image: Array, maintained: Collection[str], send: Send) -> list[Observation]:
@@ -77,8 +74,7 @@ class TimedPipeline:
 
     def _tell_settled(self, send: Send, settled: list[Observation]) -> None:
         for token, observations in self._pending.paired(settled):
-            if self._canvas:
-                observations = [*map(self._canvas.in_own_pixels, observations)]
+            observations = [off_canvas(each, token.left, token.top) for each in observations]
             positions = [_worm_position(token, each) for each in observations]
             send(Settled(self.camera, positions, _event_bodies(token, observations), token.frozen))
 
@@ -118,18 +114,6 @@ class TimedPipeline:
         now_s = time.perf_counter()
         self._stage_s[stage] += now_s - self._lap_start_s
         self._lap_start_s = now_s
-
-
-def _canvas_of(config: Config, camera: str) -> "Canvas | None":
-    """The one that the capture process centres a folder's pictures on."""
-    from cagewatch.capture.image_folder import ImageFolder
-
-    section = config.cameras[camera]
-    return (
-        ImageFolder(section.source, section.fps, centred=True).canvas
-        if os.path.isdir(section.source)
-        else None
-    )
 
 
 def _position(token: Token, observation: Observation) -> dict[str, Any]:
