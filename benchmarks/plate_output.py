@@ -6,6 +6,7 @@ Usage: python benchmarks/plate_output.py VIDEO [FRAMES]
 import sys
 import tempfile
 import time
+from collections import deque
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
@@ -34,8 +35,8 @@ def writing(video, count, folder):
     def since(start_s):
         return 1000 * (time.process_time() - start_s) / len(frames)
 
-    start_s = time.process_time()
-    frames = list(islice(open_video(video), count))
+    frames, start_s = list(islice(open_video(video), count)), time.process_time()
+    deque(islice(open_video(video), count), 0)  # Again, without the cost of keeping them.
     decoding_ms = since(start_s)
     pipeline, start_s = Pipeline(config_of(video).arenas_of("top"), scored=False), time.process_time()
     seen = [each for frame in frames for each in pipeline.update(*frame)] + pipeline.flush()
