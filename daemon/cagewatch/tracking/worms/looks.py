@@ -54,18 +54,26 @@ class Found(NamedTuple):
 
 
 def relief(picture: Array, bright: bool, span: int) -> tuple[Array, Array]:
-    """How far each cell stands out from the agar, and the agar: the picture less all narrower than `span`."""
-    square, half = np.ones((span, span), np.uint8), span // 2
+    """How far each cell stands out, and the agar: the picture without what is narrower than `span`."""
+    worms, glints = (cv2.MORPH_OPEN, cv2.MORPH_CLOSE) if bright else (cv2.MORPH_CLOSE, cv2.MORPH_OPEN)
+    coarse = span > SPAN  # Then a quarter of the cells will do.
+    if coarse:
+        plain, span = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_LINEAR), span // 2 | 1
+    else:
+        plain = cv2.medianBlur(picture, 3)
+    # Specks of the other shade go first, or the agar between two of them would stand out.
+    plain = cv2.morphologyEx(plain, glints, np.ones((5, 5), np.uint8))
     # Without a margin, the dim end of a slope of light would pass for a ridge.
-    padded = cv2.copyMakeBorder(cv2.medianBlur(picture, 3), half, half, half, half, cv2.BORDER_REPLICATE)
-    agar = cv2.morphologyEx(padded, cv2.MORPH_OPEN if bright else cv2.MORPH_CLOSE, square)[
-        half:-half, half:-half
-    ]
+    half = span // 2
+    padded = cv2.copyMakeBorder(plain, half, half, half, half, cv2.BORDER_REPLICATE)
+    agar = cv2.morphologyEx(padded, worms, np.ones((span, span), np.uint8))[half:-half, half:-half]
+    if coarse:
+        agar = cv2.resize(agar, picture.shape[::-1])
     return cv2.subtract(picture, agar) if bright else cv2.subtract(agar, picture), agar
 
 
 def survey(image: Array, inside: Array, earlier: Array) -> Looks | None:
-    """None if nothing within the mask looks like a worm. What has moved since `earlier` is easier believed."""
+    """None if nothing within the mask looks like a worm. A doubtful one must have moved since `earlier`."""
     change = cv2.absdiff(image, cv2.convertScaleAbs(earlier, alpha=(image.mean() + 1) / (earlier.mean() + 1)))
     found: dict[bool, list[Found]] = {False: [], True: []}
     scale, picture = 1, cv2.GaussianBlur(image, (3, 3), 0.6)
@@ -123,11 +131,12 @@ def _worms(depths: Array, picture: Array, change: Array, scale: int, deepest: fl
         crowded = len(worms) < MOST / 2 and len(outlines) > RIVALS * max(2, len(worms))
         for outline, worm in worms:
             # Among hundreds of marks as deep, a few have a worm's shape by chance, a row of eggs looks
-            # like a stout worm and the lit edge of a track like a faint one. Those are believed once they move.
+            # like a stout worm and the lit edge of a track like a faint one.
+            # Those are believed once they move.
             chance = crowded and not (worm.even and worm.depth > 0.8 * deepest)
             eggs = worm.length < STOUT * worm.width and len(worms) < 3 < len(outlines)
-            faint = worm.depth < min(2.5 * FAINTEST, 0.4 * deepest)
-            x, y = outline.reshape(-1, 2).T
+            faint = worm.depth < min(4 * FAINTEST, 0.5 * deepest)
+            x, y = outline.reshape(-1, 2).astype(int).T
             moved = np.percentile(change[y, x], 75) > max(0.7 * level, flicker)
             if (moved or not (chance or eggs or faint)) and (worm.even or worm.depth > 0.6 * deepest):
                 yield worm
@@ -141,7 +150,7 @@ def _measure(outline: Array, depths: Array, picture: Array, level: float, scale:
     window = np.s_[top : y + h + margin, left : x + w + margin]
     crop = depths[window]
     within = cv2.drawContours(np.zeros_like(crop), [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
-    blob = within & (crop > level)
+    blob = np.minimum(within, crop > level)
     values = np.sort(crop[blob > 0])
     depth = float(values[len(values) * 3 // 4])
     if depth < FAINTEST or not 0.36 < level / depth < 0.62:

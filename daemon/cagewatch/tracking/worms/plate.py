@@ -10,8 +10,8 @@ from dataclasses import astuple, dataclass, replace
 import cv2
 import numpy as np
 
+from cagewatch.tracking.worms.looks import BUILD, LENGTH_PX, STOUT, Looks, relief, survey
 from cagewatch.tracking.worms.ribbon import FILL, Ribbon, ribbon
-from cagewatch.tracking.worms.looks import BUILD, LENGTH_PX, Looks, relief, survey
 from cagewatch.tracking.worms.tracing import lone
 from cagewatch.values import Array
 
@@ -89,7 +89,7 @@ class Plate:
 
     @staticmethod
     def _fair(new: Looks, old: Looks, share: float) -> bool:
-        """Deep enough not to be the best of the tracks that the worms have left, allowing for dimmer light."""
+        """Too deep to be a track that the worms have left, allowing for dimmer light."""
         return new.depth > share * old.depth * min(1, (new.agar + 1) / (old.agar + 1))
 
 
@@ -102,7 +102,7 @@ class _View:
         """The last picture showed no worm, or was lit otherwise than the one surveyed."""
         self._light = self._surveyed_light = 0.0
         self._looks: Looks | None = None
-        self._inside = cv2.compare(self._shrunk(cv2.compare(inside, 0, cv2.CMP_GT)), 127, cv2.CMP_GT)
+        self._inside = _above(self._shrunk(_above(inside, 0)), 127)
         self._clutter: Array | None = None
         self._worms = np.zeros_like(self._inside)
         self._earlier = self._lately = self._worms  # The worms at the last two updates of the clutter.
@@ -113,8 +113,10 @@ class _View:
         depths = self._depths(self._shrunk(image), looks, width)
         reach = _square(width)
         if self._clutter is None:
-            self._worms = self._pick(_graded(depths, reach), depths, length, width)
-            self._clutter, self._updated_s = depths & ~cv2.dilate(self._worms, _square(width / 2)), time_s
+            # What is much thinner than any worm in the survey is a row of eggs, until it moves.
+            thinnest = 0.7 * looks.thinnest_px / self.step
+            self._worms = self._pick(_graded(depths, reach), depths, length, width, thinnest)
+            self._clutter, self._updated_s = cv2.min(depths, self._clear(width / 2)), time_s
         self._clutter = cv2.min(self._clutter, cv2.add(depths, DEPTH // 8))
         fresh = cv2.subtract(depths, self._clutter)
         # A worm that lies on an egg hides it, and taking the egg away would leave a hole.
@@ -128,11 +130,15 @@ class _View:
         self.strange = empty or not 0.8 < self._light / self._surveyed_light < 1.25
         if abs(time_s - self._updated_s) >= CLUTTER_S:
             blend = cv2.addWeighted(self._clutter, 1 - CLUTTER_RATE, depths, CLUTTER_RATE, 0)
-            cv2.copyTo(blend, ~cv2.dilate(self._worms, _square(2 * width)), self._clutter)
+            cv2.copyTo(blend, self._clear(2 * width), self._clutter)
             self._updated_s, self._earlier, self._lately = time_s, self._lately, self._worms
         if empty:  # The lamp may be off, which wipes the clutter out.
             self._clutter = None
         return graded & cv2.dilate(self._worms, _square(5))
+
+    def _clear(self, side: float) -> Array:
+        """A mask of where a square touches no worm."""
+        return cv2.bitwise_not(cv2.dilate(self._worms, _square(side)))
 
     def _shrunk(self, image: Array) -> Array:
         if self.step == 1:
@@ -146,22 +152,22 @@ class _View:
         depths, agar = relief(picture, looks.bright, int(SPAN * width) | 1)
         sample = np.s_[:: 1 + len(picture) // 64, :: 1 + len(picture) // 64]
         within = self._inside[sample] > 0
-        low, grain = np.percentile(depths[sample][within], (16, 50)) if within.any() else (0, 0)
-        noisy = grain - low > looks.depth / 12
+        grain = float(np.median(depths[sample][within])) if within.any() else 0.0
+        noisy = np.median(cv2.absdiff(picture[:, 1:][sample], picture[:, :-1][sample])) > looks.depth / 12
         if noisy or width > 4:  # Else it would close the seam between two thin worms.
             depths = cv2.GaussianBlur(depths, (3, 3), 0.8 if noisy else 0.55)
-        depths = cv2.subtract(depths, float(grain))
+        depths = _stretched(depths, grain, 1)
         self._light = float(np.median(agar[sample])) + grain + 5
         if looks.bright:
             light = min(1, self._light / (self._surveyed_light or self._light)) if looks is self._looks else 1
             return cv2.convertScaleAbs(depths, alpha=DEPTH / looks.depth / max(light, 0.4)) & self._inside
         # A dark worm takes a share of the light that falls on it.
-        light = cv2.max(agar, looks.agar / 2)
-        return cv2.divide(depths, light, scale=DEPTH * (looks.agar + grain) / looks.depth) & self._inside
+        falling = np.clip(agar, np.uint8(looks.agar / 2), np.uint8(255))
+        return cv2.divide(depths, falling, scale=DEPTH * (looks.agar + grain) / looks.depth) & self._inside
 
-    def _pick(self, graded: Array, depths: Array, length: float, width: float) -> Array:
+    def _pick(self, graded: Array, depths: Array, length: float, width: float, thinnest: float = 0) -> Array:
         """A mask of the blobs that are worms. One that was not a worm a frame ago must be shaped like one."""
-        solid = cv2.compare(graded, 127, cv2.CMP_GT)
+        solid = _above(graded, 127)
         worms = np.zeros_like(solid)
         shortest = min(0.4 * length, max(0.8 * LENGTH_PX[0] / self.step, 8))
         for outline in cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
@@ -178,20 +184,33 @@ class _View:
             depth = cv2.mean(depths[window], blob)[0] / DEPTH
             known = _share(blob, self._worms[window])
             grown = area > 0.3 * FILL * length * width and depth > FAINT
+            slight = depth < (FAINT if grown else 0.75)  # Unless it moves, its shape must bear it out.
             if np.hypot(w, h) > GIANT * length:
                 worm = known > 0.25 or (grown and area > 0.12 * w * h and area > 3.5 * width * max(w, h))
-            elif known > 0.1 and not (depth < FAINT and _share(blob, self._earlier[window]) > 0.85):
+            elif known > 0.1 and not (slight and _share(blob, self._earlier[window]) > 0.85):
                 worm = depth > 0.33
             else:
                 whole = ribbon(graded[window] & cv2.dilate(blob, _square(3))) if depth > 0.36 else None
-                worm = whole is not None and (grown or lone(whole, length, width)) and not _scratch(whole)
+                worm = (
+                    whole is not None
+                    and (grown or (whole.width > thinnest and _larva(whole, length, width)))
+                    and not _scratch(whole)
+                )
             if worm:
                 worms[window] |= blob
         return worms
 
 
+def _above(levels: Array, level: int) -> Array:
+    return cv2.threshold(levels, level, 255, cv2.THRESH_BINARY)[1]
+
+
 def _share(blob: Array, mask: Array) -> float:
-    return cv2.countNonZero(blob & mask) / cv2.countNonZero(blob)
+    return cv2.countNonZero(cv2.bitwise_and(blob, mask)) / cv2.countNonZero(blob)
+
+
+def _larva(whole: Ribbon, length: float, width: float) -> bool:
+    return lone(whole, length, width) and whole.length > min(STOUT, 0.85 * length / width) * whole.width
 
 
 def _scratch(whole: Ribbon) -> bool:

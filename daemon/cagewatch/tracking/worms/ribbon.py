@@ -47,8 +47,7 @@ def ribbon(body: Array) -> Ribbon | None:
     padded = cv2.copyMakeBorder(body, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     fine = cv2.resize(padded, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
     outlines, _ = cv2.findContours((fine > 127).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    outline = max(outlines, key=len, default=())
-    if len(outline) < 12:
+    if not outlines or len(outline := max(outlines, key=len)) < 12:
         return None
     left, right = _sides(outline.reshape(-1, 2) @ np.array((1, 1j)))
     middle = (spaced(left) + spaced(right)) / 2
