@@ -10,15 +10,15 @@ from cagewatch.tracking.worms.field import UNKNOWN, Field
 from cagewatch.tracking.worms.overlap import Bodies, claims, kin
 from cagewatch.values import Array
 
-LOOSE = 4  # Points at each end that are laid anew, as a head swings freely.
 FASTEST, MOST_SHIFT = 0.45, 14  # Body lengths a second, and points in one step.
 TURNS = np.linspace(-1.05, 1.05, 7, dtype=np.float32)  # Radians, for a stride of two points.
 LEANINGS = np.array(
     [0, -0.4, 0.4, -0.9, 0.9], np.float32
 )  # A scout for each, so that both ways of a fork are tried.
+SPEED, SLIP = 0.5, 0.04  # Weights of the priors. Firmer ones lose more worms, as the picture knows better.
 STIFFNESS = 0.3
-OPTIONS, MARGIN = 3, 2.0  # For each body: so many local optima, within so much of the best one's cost.
-_CORE = np.arange(LOOSE, POINTS - LOOSE)
+OPTIONS, MARGIN = 5, 2.0  # For each body: so many local optima, within so much of the best one's cost.
+PLAIN_MARGIN = 0.25  # For a body that lies alone and uncoiled.
 
 
 class Crawled(NamedTuple):
@@ -37,64 +37,80 @@ def predicted(lines: Array, shifts_px: Array) -> Array:
 def speed_cost(shifts_px: Array, expected_px: Array, length_px: Array, step_s: float) -> Array:
     """Speed is a random walk with heavy tails, as a worm reverses at once."""
     spread = length_px * math.hypot(0.02, 0.15 * step_s)
-    return 0.6 * np.log1p(((shifts_px - expected_px) / spread) ** 2)
+    surprise = ((shifts_px - expected_px) / spread) ** 2
+    return SPEED * np.log1p(surprise)
 
 
 def slip_cost(slips: Array, step_s: float) -> Array:
     """For each point, by how many widths it has left the body's track."""
-    return 0.07 * np.log1p((slips / (0.25 + 0.5 * math.sqrt(step_s))) ** 2)
+    return SLIP * np.log1p((slips / (0.25 + 0.5 * math.sqrt(step_s))) ** 2)
 
 
 def crawl(
-    field: Field, bodies: Bodies, near: Array, expected_px: Array, ground: Array, step_s: float
+    field: Field,
+    bodies: Bodies,
+    near: Array,
+    plain: Array,
+    expected_px: Array,
+    ground: Array,
+    loose: int,
+    step_s: float,
 ) -> Crawled:
-    """The local optima over the shift and the shapes of the ends. `ground` is high where ends should go."""
+    """The local optima over the shift and the shapes of the ends.
+
+    An even number of `loose` points at each end is laid anew, by preference where `ground` is high.
+    """
     lines, count = bodies.lines, len(bodies.lines)
     length_px = lengths(lines)[:, None]
     spacing, widths = length_px / (POINTS - 1), bodies.widths
     most = min(2 * math.ceil((FASTEST * step_s + 0.02) * (POINTS - 1) / 2), MOST_SHIFT)
-    ends = _scout(field, ground, lines, spacing, LOOSE + most)  # By body, end, scout and point.
+    ends = _scout(field, ground, lines, spacing, loose, loose + most)  # By body, end, scout and point.
 
-    outwards = np.arange(1, LOOSE + most + 1)
-    places = np.stack([LOOSE - outwards, POINTS - 1 - LOOSE + outwards])[:, None].repeat(ends.shape[2], 1)
-    points = np.concatenate([lines[:, _CORE], ends.reshape(count, -1)], axis=1)
+    core = np.arange(loose, POINTS - loose)
+    outwards = np.arange(1, loose + most + 1)
+    places = np.stack([loose - outwards, POINTS - 1 - loose + outwards])[:, None].repeat(ends.shape[2], 1)
+    points = np.concatenate([lines[:, core], ends.reshape(count, -1)], axis=1)
     others = Bodies(predicted(lines, expected_px), bodies.radii)
-    barred = kin(np.append(_CORE, places), np.isin(np.arange(POINTS), _CORE))
+    barred = kin(np.append(core, places), np.isin(np.arange(POINTS), core))
     body = field.body(points)
     costs = (np.maximum(body, 0) * claims(points, bodies, barred, others, near) - body) * (
         0.7 * spacing / widths
     )
-    of_core, of_ends = costs[:, : len(_CORE)], costs[:, len(_CORE) :].reshape(ends.shape)
-    roots = np.stack([lines[:, [LOOSE + 1, LOOSE]], lines[:, [-LOOSE - 2, -LOOSE - 1]]], axis=1)[:, :, None]
+    of_core, of_ends = costs[:, : len(core)], costs[:, len(core) :].reshape(ends.shape)
+    roots = np.stack([lines[:, [loose + 1, loose]], lines[:, [-loose - 2, -loose - 1]]], axis=1)[:, :, None]
     of_ends += 0.12 * turns(np.concatenate([roots.repeat(ends.shape[2], 2), ends], axis=3)) ** 2
-    of_ends[..., :LOOSE] += slip_cost(
-        abs(ends - ends[:, :, :1])[..., :LOOSE] / widths[..., None, None], step_s
+    of_ends[..., :loose] += slip_cost(
+        abs(ends - ends[:, :, :1])[..., :loose] / widths[..., None, None], step_s
     )
 
     # The cost of each end by how far it reaches. One that has drawn back into the core gives that part up.
-    given_up = -np.stack([of_core, of_core[:, ::-1]], axis=1).cumsum(axis=2)[:, :, None, :most][..., ::-1]
+    given_up = -np.stack([of_core, of_core[:, ::-1]], axis=1).cumsum(axis=2)[:, :, None, ::-1]
     nothing = np.zeros_like(of_ends[..., :1])
-    by_reach = np.concatenate([given_up + nothing, nothing, of_ends.cumsum(axis=3)], axis=3)[..., LOOSE:]
+    by_reach = np.concatenate([given_up + nothing, nothing, of_ends.cumsum(axis=3)], axis=3)[
+        ..., -2 * most - 1 :
+    ]
     shifts = np.arange(-most, most + 1)
     front, back = by_reach[:, 0], by_reach[:, 1, :, ::-1]
     totals = front[:, :, None] + back[:, None]
     totals += speed_cost(shifts * spacing, expected_px[:, None], length_px, step_s)[:, None, None]
-    core = lines[:, None, _CORE].repeat(ends.shape[2], 1)
-    ahead = np.concatenate([ends[:, 0, :, ::-1], core], axis=2)[..., most - shifts]
-    behind = np.concatenate([core, ends[:, 1]], axis=2)[..., len(_CORE) + LOOSE - 1 - shifts]
-    parents, first, last, shift = _optima(totals, ahead, behind, widths)
+    cores = lines[:, None, core].repeat(ends.shape[2], 1)
+    ahead = np.concatenate([ends[:, 0, :, ::-1], cores], axis=2)[..., most - shifts]
+    behind = np.concatenate([cores, ends[:, 1]], axis=2)[..., len(core) + loose - 1 - shifts]
+    parents, first, last, shift = _optima(
+        totals, np.where(plain, PLAIN_MARGIN, MARGIN), ahead, behind, widths
+    )
     tracks = np.concatenate(
-        [ends[parents, 0, first, ::-1], lines[parents][:, _CORE], ends[parents, 1, last]], axis=1
+        [ends[parents, 0, first, ::-1], lines[parents][:, core], ends[parents, 1, last]], axis=1
     )
     kept = (most - shifts[shift])[:, None] + np.arange(POINTS)
     return Crawled(parents, np.take_along_axis(tracks, kept, 1), shifts[shift] * spacing[parents, 0])
 
 
-def _scout(field: Field, ground: Array, lines: Array, spacing: Array, reach: int) -> Array:
+def _scout(field: Field, ground: Array, lines: Array, spacing: Array, loose: int, reach: int) -> Array:
     """Ways for each end to go on from the core. The first is the way that it lay, and then straight on."""
     both = np.stack([lines[:, ::-1], lines], axis=1)[:, :, None]
-    place = both[..., -LOOSE - 1].repeat(len(LEANINGS), 2)
-    heading = unit(both[..., -LOOSE - 1] - both[..., -LOOSE - 2]) * spacing[..., None]
+    place = both[..., -loose - 1].repeat(len(LEANINGS), 2)
+    heading = unit(both[..., -loose - 1] - both[..., -loose - 2]) * spacing[..., None]
     bends, aside = np.exp(1j * TURNS), STIFFNESS * (TURNS - LEANINGS[:, None]) ** 2
     looks, walked = np.array([1, 2, 3.2], np.float32)[:, None, None, None, None], []
     for _ in range(reach // 2):
@@ -103,17 +119,17 @@ def _scout(field: Field, ground: Array, lines: Array, spacing: Array, reach: int
         heading = heading * bends[worth.argmax(axis=3)]
         walked += [place + heading, place + 2 * heading]
         place = walked[-1]
-    onwards = np.arange(1, reach - LOOSE + 1, dtype=np.float32)
+    onwards = np.arange(1, reach - loose + 1, dtype=np.float32)
     old = np.concatenate(
-        [both[..., -LOOSE:], both[..., -1:] + (both[..., -1:] - both[..., -2:-1]) * onwards], axis=3
+        [both[..., -loose:], both[..., -1:] + (both[..., -1:] - both[..., -2:-1]) * onwards], axis=3
     )
     return np.concatenate([old, np.stack(walked, axis=3)], axis=2)
 
 
-def _optima(totals: Array, ahead: Array, behind: Array, widths: Array) -> Array:
+def _optima(totals: Array, margins: Array, ahead: Array, behind: Array, widths: Array) -> Array:
     """Rows of body, both scouts and shift, for the cheapest choices whose tips lie well apart."""
     rows, found = np.arange(len(totals)), []
-    limit = totals.min(axis=(1, 2, 3)) + MARGIN
+    limit = totals.min(axis=(1, 2, 3)) + margins
     for _ in range(OPTIONS):
         first, last, shift = np.unravel_index(totals.reshape(len(rows), -1).argmin(axis=1), totals.shape[1:])
         found.append(np.stack([rows, first, last, shift])[:, totals[rows, first, last, shift] < limit])

@@ -46,4 +46,7 @@ def along(lines: Array, distances: Array) -> Array:
     within = np.clip(distances, 0, starts[:, -1:])
     step = np.searchsorted((starts + apart).ravel(), within + apart, "right") - 1
     share = ((distances - starts.take(step)) / sizes.take(step)).astype(np.float32)
-    return np.ascontiguousarray(lines[:, :-1]).take(step) + steps.take(step) * share
+    # Chords would cut each bend a little, and over many frames draw a coil tight.
+    bulges = np.zeros_like(steps)
+    bulges[:, 1:-1] = (steps[:, :-2] - steps[:, 2:]) / 4
+    return lines[:, :-1].take(step) + (steps.take(step) + bulges.take(step) * (1 - share)) * share

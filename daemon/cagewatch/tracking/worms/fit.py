@@ -10,17 +10,21 @@ import numpy as np
 from cagewatch.tracking.worms.crawling import slip_cost
 from cagewatch.tracking.worms.curves import POINTS, SHARES, along, lengths, tangents, turns
 from cagewatch.tracking.worms.field import Field
-from cagewatch.tracking.worms.overlap import Bodies, claims, kin, shared_area
+from cagewatch.tracking.worms.overlap import CROWDING, Bodies, claims, kin, shared_area
 from cagewatch.values import Array
 
+ROUNDS = (0.35, 0.25, 0.2, 0.15)  # In widths: how far to each side a thin end looks, round by round.
 RAY = np.linspace(
     -1.05, 1.05, 8, dtype=np.float32
 )  # In widths from a tip, along which its true place is sought.
-TIP_LEVEL = -0.35  # A tip is thinner than the blur, so it ends at a fainter level than a flank.
-ELASTIC = 1.0  # How much the usual length counts beside one tip that is plain to see.
-BENDING, KINKING = 0.05, 0.35
+TIP_LEVEL = -0.25  # A tip is thinner than the blur, so it ends at a fainter level than a flank.
+ELASTIC = 3.0  # How much the usual length counts beside one tip that is plain to see.
+INERTIA = 0.1  # And how much a tip's staying where it is counts.
+DOUBTFUL = 0.2  # And a tip that sees no end ahead, which may be on another worm.
+GAIN, REPEL = 0.16, 0.1  # Of the pull to a side, and of the push from a neighbour there.
+BENDING, KINKING = 0.015, 0.7
 ACROSS = np.linspace(-0.9, 0.9, 10, dtype=np.float32)  # In widths.
-_SIDES = np.array([0.7, 1.25, -0.7, -1.25], np.float32)[:, None, None]
+_SIDES = np.outer([0.7, 1.25], [1, -1]).astype(np.float32)[..., None, None]
 _BARRED = kin(np.concatenate([np.arange(POINTS), np.arange(POINTS), [-1, POINTS]]))
 
 
@@ -33,27 +37,43 @@ _EVEN = _smoother(1, 0.7).astype(np.float32)
 _SUPPLE = _smoother(3, 0.5).astype(np.complex64)  # Third differences leave a coil its size.
 
 
-def refine(field: Field, bodies: Bodies, usual_px: Array, others: Bodies, near: Array) -> tuple[Array, Array]:
-    """One step downhill. Also each body's length by its tips, or NaN if one of them is hidden."""
-    lines, widths = bodies.lines, bodies.widths
-    forward = tangents(lines)
-    reach = np.maximum(bodies.radii, 0.3 * widths)
-    sideways = 1j * forward * reach
-    tips, outwards = lines[:, [0, -1]], forward[:, [0, -1]] * np.array([-1, 1], np.float32) * widths
-    probes = np.concatenate([lines + sideways, lines - sideways, tips + 0.4 * outwards], axis=1)
-    free = 1 - claims(probes, bodies, _BARRED, others, near)
+def refine(field: Field, bodies: Bodies, usual_px: Array, near: Array) -> tuple[Bodies, Array]:
+    """Also each length by the tips, or NaN if one is hidden. `near` holds each body's neighbours' rows."""
+    widths = bodies.widths
+    for index, least in enumerate(ROUNDS):
+        lines, forward = bodies.lines, tangents(bodies.lines)
+        sideways = 1j * forward * np.maximum(bodies.radii, least * widths)
+        outwards = forward[:, [0, -1]] * np.array([-1, 1], np.float32) * widths
+        if index % 2 == 0:  # It is the dearest part, and changes little.
+            probes = np.concatenate(
+                [lines + sideways, lines - sideways, lines[:, [0, -1]] + 0.4 * outwards], axis=1
+            )
+            taken = claims(probes, bodies, _BARRED, bodies, near)
+        lines = _displaced(field, lines, sideways, taken[:, :-2])
+        lines, length_px = _stretched(field, lines, outwards, taken[:, -2:], usual_px)
+        bodies = Bodies(lines, bodies.radii)
+    return bodies, length_px
 
-    flanks = field.body(lines + sideways * _SIDES)
-    right, left = flanks[0] + flanks[1], flanks[2] + flanks[3]
-    pull = np.minimum(right, right * free[:, :POINTS]) - np.minimum(left, left * free[:, POINTS:-2])
-    lines = (lines + sideways * (0.16 * pull @ _EVEN)) @ _SUPPLE
 
-    rays = lines[:, [0, -1], None] + outwards[..., None] * RAY
+def _displaced(field: Field, lines: Array, sideways: Array, taken: Array) -> Array:
+    """Towards the flank that has more unclaimed worm."""
+    inner, outer = field.body(lines + sideways * _SIDES)
+    flanks = np.concatenate(inner + outer, axis=1)
+    flanks = np.minimum(flanks, flanks - taken * (flanks + REPEL))
+    return (lines + sideways * (GAIN * (flanks[:, :POINTS] - flanks[:, POINTS:]) @ _EVEN)) @ _SUPPLE
+
+
+def _stretched(
+    field: Field, lines: Array, outwards: Array, taken: Array, usual_px: Array
+) -> tuple[Array, Array]:
+    """Each tip goes where it is seen, as far as the length allows. `outwards` is a width long."""
+    tips, widths = lines[:, [0, -1]], abs(outwards)
+    rays = tips[..., None] + outwards[..., None] * RAY
     within = np.minimum.accumulate(((field.body(rays) - TIP_LEVEL) * 2 + 0.5).clip(0, 1), axis=2)
     wanted = (within.sum(axis=2) - len(RAY) / 2) * (RAY[1] - RAY[0]) * widths
-    plain = np.where(wanted < -0.3 * widths, 1, free[:, -2:]) * field.in_view(tips + outwards)
-    # Each tip goes where it is seen, as far as the length allows.
-    give, length_px = 1 / (plain + 0.05), lengths(lines)
+    plain = np.where(wanted < -0.3 * widths, 1, 1 - taken) * field.in_view(tips + outwards)
+    plain *= np.where(wanted > 0.9 * widths, DOUBTFUL, 1)
+    give, length_px = 1 / (plain + INERTIA), lengths(lines)
     seen = wanted * plain * give
     strain = (length_px + seen.sum(axis=1) - usual_px) / (1 / ELASTIC + give.sum(axis=1))
     first, last = (seen - give * strain[:, None]).T
@@ -78,7 +98,9 @@ def price(field: Field, bodies: Bodies) -> Priced:
     twice = shared_area(bodies).sum(axis=1)
     shape = BENDING * (bends**2).sum(axis=1) + KINKING * (np.diff(bends) ** 2).sum(axis=1)
     support = ((body[0] > TIP_LEVEL) & in_view).sum(axis=1) / np.maximum(in_view.sum(axis=1), 1)
-    return Priced((twice - covered) / squares + shape, support, in_view.mean(axis=1), twice > 0.02 * squares)
+    return Priced(
+        (CROWDING * twice - covered) / squares + shape, support, in_view.mean(axis=1), twice > 0.02 * squares
+    )
 
 
 def movement(before: Array, bodies: Bodies, shifts_px: Array, step_s: float) -> tuple[Array, Array]:

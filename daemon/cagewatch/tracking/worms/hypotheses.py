@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
-
+from cagewatch.tracking.worms.overlap import Bodies
 from cagewatch.values import Array
 
-MOST, MARGIN = 8, 4.0  # Hypotheses of a group, and how much dearer than the best they may be.
+MOST, MARGIN = 16, 6.0  # Hypotheses of a group, and how much dearer than the best they may be.
+PLAIN_MARGIN = 0.5  # While the best has each worm alone and uncoiled.
+SAME = 0.9  # Widths.
 LENGTHS = 31  # Of which a worm's usual length is the median.
 
 
@@ -46,6 +47,9 @@ class Pose:
     lead: float = 0.0
     """The evidence that the first point is the head. Its sign stands for the two choices of head."""
 
+    plain: bool = False
+    """It lies alone and uncoiled, and the picture bears it out. Little is left to doubt."""
+
     @property
     def line(self) -> Array:
         return self.trail[-1].line
@@ -64,8 +68,9 @@ def pruned(hypotheses: Iterable[Hypothesis]) -> Group:
     cheapest: dict[tuple[Pose, ...], float] = {}
     for cost, poses in sorted(hypotheses, key=lambda each: each.cost):
         cheapest.setdefault(poses, cost)
-    best = min(cheapest.values())
-    return [Hypothesis(cost - best, poses) for poses, cost in cheapest.items() if cost < best + MARGIN][:MOST]
+    leader, best = next(iter(cheapest.items()))
+    margin = PLAIN_MARGIN if all(pose.plain for pose in leader) else MARGIN
+    return [Hypothesis(cost - best, poses) for poses, cost in cheapest.items() if cost < best + margin][:MOST]
 
 
 def regrouped(groups: Sequence[Group], clusters: Mapping[Worm, int]) -> list[Group]:
@@ -131,6 +136,11 @@ def decided(group: Group, frame: int) -> Group:
     return kept
 
 
-def is_same(first: Array, second: Array, width_px: float) -> bool:
-    """Hypotheses that have come so close are one, and only the cheaper one's past is kept."""
-    return bool(np.abs(first - second).max() < 0.9 * width_px)
+def twins(bodies: Bodies) -> list[int]:
+    """For each row, the first that lies the same. They become one hypothesis, with that one's past."""
+    lines, firsts = bodies.lines[:, ::4], [0]
+    if len(lines) > 1:
+        same = (abs(lines[:, None] - lines).max(axis=2) < SAME * bodies.widths).tolist()
+        for row in range(1, len(lines)):
+            firsts.append(next((first for first in firsts if same[row][first]), row))
+    return firsts

@@ -9,11 +9,11 @@ import numpy as np
 
 from cagewatch.arena import Arena
 from cagewatch.tracking.worms.curves import as_pairs, lengths
-from cagewatch.tracking.worms.hypotheses import Place, Worm
+from cagewatch.tracking.worms.hypotheses import Place, Pose, Worm
 from cagewatch.tracking.worms.stepping import SUPPORTED
 from cagewatch.values import Animal, Event, Midline, Observation, State
 
-CHANGE_OF_MIND = 0.1  # Body lengths of evidence against the head that has been reported.
+CHANGE_OF_MIND = 0.4  # Body lengths of evidence against the head that has been reported.
 
 
 @dataclass
@@ -30,12 +30,12 @@ class Ledger:
         self._entries: dict[Worm, _Entry] = {}
         self.next_number = 0
 
-    def midline(self, worm: Worm, place: Place, lead: float) -> Midline | None:
-        """None for a worm that has not been reported yet."""
-        entry = self._entries.get(worm)
-        return entry and _midline(entry.number, worm, place, _head_first(entry, lead))
+    def midline(self, pose: Pose) -> Midline:
+        """In the newest frame, for a worm that has been reported."""
+        entry = self._entries[pose.worm]
+        return _midline(entry.number, pose.worm, pose.trail[-1], _head_first(entry, pose.lead))
 
-    def __contains__(self, worm: Worm) -> bool:
+    def __contains__(self, worm: object) -> bool:
         return worm in self._entries
 
     def observe(self, time_s: float, worms: Mapping[Worm, tuple[Place, float] | None]) -> Observation:

@@ -9,6 +9,7 @@ from cagewatch.values import Array
 
 NEIGHBOURS = 3  # The other worms that a fit takes into account.
 APART = 5  # Points along the body. Nearer ones cannot be folded on to each other.
+CROWDING = 1.15  # The cost of an area that is covered twice. Over 1, as worms would rather lie side by side.
 FAR = np.float32(1e9)
 _INDEX = np.arange(POINTS)
 

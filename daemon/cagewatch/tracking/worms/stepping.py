@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from cagewatch.motion.maps import renewal
-from cagewatch.tracking.worms.crawling import LOOSE, crawl, speed_cost
+from cagewatch.tracking.worms.crawling import crawl, speed_cost
 from cagewatch.tracking.worms.curves import as_pairs
 from cagewatch.tracking.worms.field import Field
 from cagewatch.tracking.worms.fit import movement, price, radii_seen, refine
@@ -22,16 +22,23 @@ from cagewatch.tracking.worms.hypotheses import (
     Pose,
     Worm,
     branched,
-    is_same,
     pruned,
     regrouped,
+    twins,
 )
-from cagewatch.tracking.worms.overlap import NEIGHBOURS, Bodies, shared_area
+from cagewatch.tracking.worms.overlap import CROWDING, NEIGHBOURS, Bodies, shared_area
+from cagewatch.values import Array
 
-ROUNDS = 4
+LOOSE = (
+    4,
+    8,
+)  # Points at each end that are laid anew, by turns: a head swings, and an end may take a wrong fork.
 FRESH_S = 0.2  # Pictures that follow each other sooner than this tell less that is new.
 SPEED_S, WIDTH_S = 0.3, 3.0  # The memories of a worm's speed and of its width profile.
-SUPPORTED = 0.7  # A body with less of its midline on a worm has lost it.
+SUPPORTED, PLAIN = (
+    0.7,
+    0.9,
+)  # Shares of a midline on a worm: with less it is lost, and with more beyond doubt.
 BURIED = 0.7  # With more of its area in another's, it is taken for a double of that one.
 
 
@@ -95,21 +102,23 @@ class Step:
         speeds, usual_px = np.array([(pose.speed_px_s, pose.worm.length_px) for pose in rows], np.float32).T
         expected_px = (speeds * step_s).clip(-usual_px / 2, usual_px / 2)
         best = before.take(np.array([rows[pose] for group in groups for pose in group[0].poses]))
-        taken = np.zeros_like(field.ridges)
-        field.paint(taken, best.lines[:, LOOSE + 2 : -LOOSE - 2 : 2], best.widths[:, 0], 1)
-        parents, lines, shifts_px = crawl(field, before, near, expected_px, field.ridges >> taken, step_s)
+        plain = np.array([pose.plain for pose in rows]) & (near[:, 0] < 0)
+        loose = LOOSE[self._frame % len(LOOSE)]
+        taken: Array = np.zeros_like(field.ridges)
+        field.paint(taken, best.lines[:, loose + 2 : -loose - 2 : 2], best.widths[:, 0], 1)
+        parents, lines, shifts_px = crawl(
+            field, before, near, plain, expected_px, field.ridges >> taken, loose, step_s
+        )
 
         eldest = np.append(np.searchsorted(parents, np.arange(len(rows))), len(parents))
         near, bodies = np.where(near < 0, -1, eldest[near])[parents], Bodies(lines, before.radii[parents])
-        for _ in range(ROUNDS):
-            lines, self._lengths_px = refine(field, bodies, usual_px[parents], bodies, near)
-            bodies = Bodies(lines, bodies.radii)
+        bodies, self._lengths_px = refine(field, bodies, usual_px[parents], near)
         self._bodies, self._priced = bodies, price(field, bodies)
         shifts_px, slipping = movement(before.lines[parents], bodies, shifts_px, step_s)
         moving = slipping + speed_cost(shifts_px, expected_px[parents], usual_px[parents], step_s)
-        self._costs = (self._weight * (self._priced.image + moving)).tolist()
+        self._costs = (self._weight * self._priced.image + moving).tolist()
         self._speeds = speeds[parents] + renewal(step_s, SPEED_S) * (shifts_px / step_s - speeds[parents])
-        self._leads = leading(before.lines[parents], lines, shifts_px)
+        self._leads = leading(before.lines[parents], bodies.lines, shifts_px, step_s)
         self._children = {pose: range(eldest[row], eldest[row + 1]) for pose, row in rows.items()}
         self._parents = [pose for pose, children in self._children.items() for _ in children]
 
@@ -126,7 +135,9 @@ class Step:
         if not pairs:
             return {}
         first, second = (self._bodies.take(rows) for rows in np.array(pairs).T)
-        areas = (shared_area(first, second).sum(axis=1) / (first.widths * second.widths)[:, 0]).tolist()
+        areas = (
+            CROWDING * shared_area(first, second).sum(axis=1) / (first.widths * second.widths)[:, 0]
+        ).tolist()
         return dict(zip(pairs + [(b, a) for a, b in pairs], areas * 2, strict=True))
 
     def _choose(self, group: Group) -> Group:
@@ -136,34 +147,30 @@ class Step:
             group, self._children, self._costs, links, lambda a, b: self._weight * self._overlaps[a, b]
         )
         made: dict[int, Pose] = {}
-        distinct: list[list[Pose]] = [[] for _ in members]
-        for _, choice in choices:
-            for member, child in enumerate(choice):
-                if child not in made:
-                    line, width_px = self._bodies.lines[child], 2 * self._bodies.radii[child].max()
-                    twin = next(
-                        (pose for pose in distinct[member] if is_same(pose.line, line, width_px)), None
-                    )
-                    if twin is None:
-                        shared = sum(self._overlaps[child, choice[other]] for other in links[member])
-                        distinct[member].append(twin := self._pose(child, shared, first=not distinct[member]))
-                    made[child] = twin
+        for member, own in enumerate(zip(*(choice for _, choice in choices), strict=True)):
+            children = list(dict.fromkeys(own))
+            for child, twin in zip(children, twins(self._bodies.take(np.array(children))), strict=True):
+                if children[twin] == child:
+                    choice = choices[own.index(child)][1]
+                    shared = sum(self._overlaps[child, choice[other]] for other in links[member])
+                    made[child] = self._pose(child, shared)
+                made[child] = made[children[twin]]
         return pruned(Hypothesis(cost, tuple(made[child] for child in choice)) for cost, choice in choices)
 
-    def _pose(self, child: int, shared: float, first: bool) -> Pose:
+    def _pose(self, child: int, shared: float) -> Pose:
         parent, support = self._parents[child], float(self._priced.support[child])
-        if first:
-            self._best[parent.worm] = child, shared
+        self._best.setdefault(parent.worm, (child, shared))
         place = Place(self._frame, self._bodies.lines[child].copy(), support, shared > 0)
+        plain = not (self._neighbours[parent.worm] or self._priced.folded[child]) and support > PLAIN
         lead = min(max(parent.lead + float(self._leads[child]), -SUREST), SUREST)
-        return Pose(parent.worm, (*parent.trail, place), float(self._speeds[child]), lead)
+        return Pose(parent.worm, (*parent.trail, place), float(self._speeds[child]), lead, plain)
 
     def _learn(self) -> None:
         """A worm that lies alone and uncoiled shows its length and its widths."""
         priced, rows = self._priced, np.array([child for child, _ in self._best.values()])
         bodies = self._bodies.take(rows)
         self.in_view = dict(zip(self._best, priced.in_view[rows].tolist(), strict=True))
-        plain = ~priced.folded[rows] & (priced.support[rows] > 0.9) & (priced.in_view[rows] == 1)
+        plain = ~priced.folded[rows] & (priced.support[rows] > PLAIN) & (priced.in_view[rows] == 1)
         widths_px = bodies.widths[:, 0].tolist()
         seen = zip(self._best.items(), plain, radii_seen(self._field, bodies), widths_px, strict=True)
         for (worm, (child, shared)), is_plain, radii, width_px in seen:
