@@ -10,7 +10,7 @@ from cagewatch import Arena, open_video
 from cagewatch.motion.view import View
 from cagewatch.simulation.plate import WormPlate
 from cagewatch.tracking.worms.curves import POINTS, SHARES, along, lengths
-from cagewatch.tracking.worms.hypotheses import MOST, branched
+from cagewatch.tracking.worms.hypotheses import MOST, Hypothesis, branched
 from cagewatch.tracking.worms.overlap import Bodies, shared_area
 from cagewatch.tracking.worms.tracker import WormTracker
 from cagewatch.values import Frame, State
@@ -54,7 +54,7 @@ def test_branching_finds_the_cheapest_joint_choice(seed):
         (a, b, c): costs[[a, b, c]].sum() + overlaps[a, b] + overlaps[b, c]
         for a, b, c in itertools.product(*children.values())
     }
-    found = branched([(0.0, ("a", "b", "c"))], children, costs, links, lambda a, b: overlaps[a, b])
+    found = branched([Hypothesis(0.0, ("a", "b", "c"))], children, costs, links, lambda a, b: overlaps[a, b])
     assert found[0][1] == min(totals, key=totals.get)
     assert [cost for cost, _ in found] == pytest.approx([totals[choice] for _, choice in found])
 
