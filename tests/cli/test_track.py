@@ -87,10 +87,19 @@ def test_a_truncated_video_is_reported_and_replaces_no_result(cagewatch, truncat
     assert 0 < len(rows(tmp_path / "partial-a.csv")) < 90
 
 
+@pytest.fixture(scope="module")
+def endless(clip, tmp_path_factory):
+    """A playlist that repeats the clip."""
+    folder = tmp_path_factory.mktemp("endless")
+    shutil.copy(clip, folder / "clip.mp4")
+    (folder / "list.ffconcat").write_text("ffconcat version 1.0\n" + "file clip.mp4\n" * 200)
+    return folder / "list.ffconcat"
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_keeps_the_old_result(start, until, clip, tmp_path, number):
+def test_an_interruption_keeps_the_old_result(start, until, endless, tmp_path, number):
     (tmp_path / "a.csv").write_text("a whole result")
-    process = start("track", *[clip] * 200, "-o", "a.csv")
+    process = start("track", endless, "--fps", 30, "-o", "a.csv")
     until(lambda: any(path.stat().st_size for path in tmp_path.glob(".*.part")))
     process.send_signal(number)
     assert "Traceback" not in process.communicate()[1]
@@ -103,9 +112,10 @@ def test_an_interruption_keeps_the_old_result(start, until, clip, tmp_path, numb
     [
         ("track gone.mp4 -o a.csv", "gone.mp4: No such file"),
         ("run gone.mp4", "gone.mp4: No such file"),
-        ("track in.mp4 typo.toml -o a.csv", "typo.toml: not a video"),
+        ("track typo.toml -o a.csv", "typo.toml: not a video"),
         ("run typo.toml", "arenas.a.animls: unknown key. Did you mean animals?"),
         ("track in.mp4 -o a.xlsx", "End the name in .csv"),
+        ("track in.mp4 gone.mp4 -o a.xlsx", "End the name in .csv"),
         ("track in.mp4 -o nowhere/a.csv", "nowhere/a.csv: No such file"),
         ("track in.mp4 --overlay ./in.mp4", "also an input"),
         ("track in.mp4 -o a.csv --events a.csv", "another output"),

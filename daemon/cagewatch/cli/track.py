@@ -1,7 +1,6 @@
 """`cagewatch track`."""
 
 import sys
-from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -11,20 +10,15 @@ import typer
 
 from cagewatch.cli import DAMAGED
 from cagewatch.cli.options import Animals, Flow, Fps, Moving, Segmenter, Species, Tracker, given
-from cagewatch.cli.progress import frames_of, name_of, summed_up
 from cagewatch.errors import InputError
 from cagewatch.method import USUAL, Method
 from cagewatch.runtime import starting_up
 
 if TYPE_CHECKING:
     from cagewatch.arena import Arena
-    from cagewatch.capture.recording import Recording
-    from cagewatch.formats.results import Results
+    from cagewatch.cli.track_job import Job
+    from cagewatch.formats.results import Targets
     from cagewatch.learning.settings import BehaviorSettings
-    from cagewatch.pipeline import Pipeline
-    from cagewatch.values import Frame, Observation
-
-FRAMES_PER_REDRAW = 100
 
 
 def track(
@@ -47,38 +41,57 @@ def track(
     moving: Moving = False,
     flow: Flow = None,
     segmenter: Segmenter = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", "-j", min=1, help="Videos at once.  [default: 1, or all of a cluster]"),
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A dask scheduler, as tcp://HOST:PORT or tls://...")
+    ] = None,
+    wait_s: Annotated[
+        int, typer.Option("--wait", min=1, help="Seconds to wait for the scheduler, or without a worker.")
+    ] = 20,
 ) -> None:
     """Track recordings at full speed, into a table with a row for each frame and animal."""
-    with ExitStack() as stack:
-        with starting_up():
-            from cagewatch.arena import require_one_species
-            from cagewatch.capture.opening import open_video
-            from cagewatch.formats.atomic import refuse_clashes
-            from cagewatch.formats.results import Results, Targets
+    with starting_up():
+        from cagewatch.arena import require_one_species
+        from cagewatch.cli.track_job import Job
+        from cagewatch.formats.atomic import refuse_clashes
+        from cagewatch.formats.results import Targets
 
-            if overlay and len(videos) > 1:
-                raise InputError("--overlay takes one video. Track each with a command of its own.")
-            targets = Targets(out, events, overlay)
-            refuse_clashes(targets, [*map(Path, videos), config])
-            arenas, behavior, config_fps, method = _set_up(config, camera, animals, species)
-            method = replace(method, **given(tracker=tracker, moving=moving, flow=flow, segmenter=segmenter))
-            require_one_species(arenas, method == USUAL)
-            fps = config_fps if fps is None else fps
-            worms = arenas[0].worms
-            recordings = [open_video(video, fps, colour=method.moving, centred=worms) for video in videos]
-            results = Results(targets, arenas, len(videos) > 1, stack)
-            from cagewatch.pipeline import Pipeline  # Last, so that a mistake is answered at once.
+        alone = len(videos) == 1 and cluster is None
+        if overlay and not alone:
+            raise InputError("--overlay takes one video and no --cluster. Give each a command of its own.")
+        if cluster is not None and out is None:
+            raise InputError("--cluster needs -o, in a folder that the workers can write to.")
+        targets = Targets(out, events, overlay)
+        refuse_clashes(targets, [*map(Path, videos), config])
+        arenas, behavior, config_fps, method = _set_up(config, camera, animals, species)
+        method = replace(method, **given(tracker=tracker, moving=moving, flow=flow, segmenter=segmenter))
+        require_one_species(arenas, method == USUAL)
+        job = Job(arenas, behavior, method, config_fps if fps is None else fps, as_live, events is not None)
+    if alone:
+        written, whole = _track_here(job, videos[0], targets)
+    else:
+        from cagewatch.cli.batch.running import track_batch
 
-        for recording in recordings:
-            pipeline = Pipeline(arenas, method=method, behavior=behavior, scored=events is not None)
-            if not as_live:
-                pipeline.learn(recording)
-            print(_track_one(recording, pipeline, results), file=sys.stderr)
-        damaged = any(recording.damage for recording in recordings)
-        written = results.publish(partial=damaged)
-    if damaged:
+        written, whole = track_batch(job, videos, targets, jobs, cluster, wait_s)
+    if not whole:
         print(f"What could be read is in {', '.join(map(str, written)) or 'the output'}.", file=sys.stderr)
         raise typer.Exit(DAMAGED)
+
+
+def _track_here(job: "Job", video: str, targets: "Targets") -> tuple[list[Path], bool]:
+    """Returns the files that were written, and whether they are complete."""
+    from cagewatch.formats.results import Results
+
+    with ExitStack() as stack:
+        with starting_up():
+            recording = job.open(video)
+            results = Results(targets, job.arenas, False, stack)
+            pipeline = job.pipeline()
+        print(job.track(recording, pipeline, results, bar=True), file=sys.stderr)
+        return results.publish(partial=bool(recording.damage)), not recording.damage
 
 
 def _set_up(
@@ -100,36 +113,3 @@ def _set_up(
         config.fps_of(camera),
         config.method_of(camera),
     )
-
-
-def _track_one(recording: "Recording", pipeline: "Pipeline", results: "Results") -> str:
-    """Returns a line that sums it up."""
-    from cagewatch.pipeline import Pending
-
-    name, pending = name_of(recording), Pending[tuple[int, "Frame | None"]](pipeline)
-    states: Counter[str] = Counter()
-    numbers: set[tuple[str, int]] = set()
-
-    def write(settled: "list[Observation]") -> None:
-        for (index, frame), observations in pending.paired(settled):
-            if frame:
-                results.draw(index, frame, observations, pipeline.scene_to_frame)
-            if recording.canvas:
-                observations = [*map(recording.canvas.in_own_pixels, observations)]
-            results.add(name, index, observations)
-            for observation in observations:
-                for animal in observation.animals:
-                    states[animal.state] += 1
-                for midline in observation.midlines:
-                    numbers.add((observation.arena, midline.animal))
-
-    slow = pipeline.method != USUAL or pipeline.late
-    for index, frame in enumerate(frames_of(recording, 1 if slow else FRAMES_PER_REDRAW)):
-        pending.add((index, frame if results.drawing else None))
-        write(pipeline.update(*frame))
-    write(pipeline.flush())
-    results.add_events(name, index, pipeline.finish())
-    shares = ", ".join(f"{state} {count / states.total():.1%}" for state, count in states.most_common())
-    if pipeline.late:
-        shares = f"worms: {len(numbers)}; {shares}" if numbers else "no worm was found"
-    return summed_up(recording, index + 1, frame.time_s, shares)

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import filecmp
 import os
 import uuid
 from collections.abc import Iterable
@@ -13,22 +14,28 @@ KEPT_FOLDERS = ("positions", "events")  # Of a data directory.
 
 
 class Draft:
-    """Write to `path`, then `publish`. A draft that was not published is deleted on leaving the block."""
+    """Write to `path`, then `publish`. A draft that was not published is deleted on leaving the block.
 
-    def __init__(self, target: Path) -> None:
+    Whoever holds a `lock` on the target always gets the same draft, and so replaces one that a kill left.
+    """
+
+    def __init__(self, target: Path, lock: Path | None = None) -> None:
         self.target = target.resolve()  # Through a link, replace the file and keep the link.
         if self.target.exists() and not self.target.is_file():
             raise InputError(f"{target}: not an ordinary file, so it cannot be written. Choose another name.")
-        self.path = self.target.with_name(DRAFT.format(uuid.uuid4().hex))
+        name = uuid.uuid5(uuid.NAMESPACE_URL, ascii((lock, self.target))) if lock else uuid.uuid4()
+        self.path = self.target.with_name(DRAFT.format(name.hex))
         try:
+            if lock:
+                self.path.unlink(missing_ok=True)
             self.path.touch(exist_ok=False)
         except OSError as error:
             raise InputError(f"{target}: {error.strerror}. Choose a folder that you can write to.") from None
 
     def publish(self, *, partial: bool = False) -> Path:
-        """Returns where the file went. A partial result goes beside an existing one, never over it."""
+        """Returns where the file went. A partial result goes beside a different one, never over it."""
         target = self.target
-        while partial and target.exists():
+        while partial and target.exists() and not filecmp.cmp(target, self.path, shallow=False):
             target = target.with_name(f"partial-{target.name}")
         with self.path.open("r+b") as file:
             os.fsync(file)

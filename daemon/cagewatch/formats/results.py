@@ -21,6 +21,15 @@ class Targets(NamedTuple):
     events: Path | None
     overlay: Path | None
 
+    def drafts(self, stack: ExitStack, lock: Path | None = None) -> list[Draft | None]:
+        """Raises InputError if one cannot be written."""
+        if self.events and self.events.suffix.lower() not in (".jsonl", ".json"):
+            raise InputError(f"{self.events}: unknown format. End the name in .jsonl.")
+        drafts = [stack.enter_context(Draft(target, lock)) if target else None for target in self]
+        if self.tracks:
+            ending_of(self.tracks)
+        return drafts
+
 
 class Table(Protocol):
     def add(self, video: str, frame: int, observation: Observation) -> None: ...
@@ -30,9 +39,7 @@ class Results:
     """`stack` deletes whatever has not been published when it closes."""
 
     def __init__(self, targets: Targets, arenas: Sequence[Arena], several: bool, stack: ExitStack) -> None:
-        if targets.events and targets.events.suffix.lower() not in (".jsonl", ".json"):
-            raise InputError(f"{targets.events}: unknown format. End the name in .jsonl.")
-        self._drafts = [stack.enter_context(Draft(target)) if target else None for target in targets]
+        self._drafts = targets.drafts(stack)
         tracks, events, overlay = self._drafts
         self._writers = writers = stack.enter_context(ExitStack())
         self._overlay = writers.enter_context(closing(OverlayVideo(overlay))) if overlay else None
@@ -66,13 +73,19 @@ class Results:
         return [draft.publish(partial=partial) for draft in self._drafts if draft]
 
 
+def ending_of(tracks: Path) -> str:
+    """That of the file which a link leads to."""
+    for ending in (*FORMATS, ".wcon"):
+        if tracks.resolve().name.lower().endswith(ending):
+            return ending
+    raise InputError(f"{tracks}: unknown format. End the name in .csv, .csv.gz, .parquet or .wcon.")
+
+
 def _writing(draft: Draft | None, arenas: Sequence[Arena], several: bool) -> AbstractContextManager[Table]:
     calibrated = [arena.calibration is not None for arena in arenas]
-    if draft and draft.target.suffix.lower() == ".wcon":
+    if draft and ending_of(draft.target) == ".wcon":
         from cagewatch.formats.wcon_writer import writing_wcon
 
         return writing_wcon(draft.path, with_cm=all(calibrated))
-    if draft and not draft.target.name.lower().endswith(FORMATS):
-        raise InputError(f"{draft.target}: unknown format. End the name in .csv, .csv.gz, .parquet or .wcon.")
     worms = any(arena.worms for arena in arenas)
     return writing_tracks(draft, with_cm=any(calibrated), with_video=several, with_midlines=worms)

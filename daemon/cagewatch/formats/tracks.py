@@ -2,11 +2,12 @@
 
 import csv
 import gzip
+import io
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import IO, Any, Literal
 
 from cagewatch.errors import InputError
 from cagewatch.formats.atomic import Draft
@@ -76,24 +77,29 @@ def format_of(path: Path) -> Format:
 
 
 def _writer(draft: Draft | None, columns: Sequence[str]) -> AbstractContextManager[WriteRows]:
-    if draft is None:
-        return _writing_csv(nullcontext(sys.stdout), columns)
-    match format_of(draft.target):
-        case ".csv":
-            return _writing_csv(draft.path.open("w", encoding="utf-8", newline=""), columns)
-        case ".csv.gz":
-            return _writing_csv(
-                gzip.open(draft.path, "wt", GZIP_LEVEL, encoding="utf-8", newline=""), columns
-            )
-        case ".parquet":
-            from cagewatch.formats.parquet import writing_parquet
+    if draft and format_of(draft.target) == ".parquet":
+        from cagewatch.formats.parquet import writing_parquet
 
-            return writing_parquet(draft.path, columns)
+        return writing_parquet(draft.path, columns)
+    return _writing_csv(draft, columns)
 
 
 @contextmanager
-def _writing_csv(opened: AbstractContextManager[TextIO], columns: Sequence[str]) -> Iterator[WriteRows]:
-    with opened as file:
+def csv_text(draft: Draft | None) -> Iterator[IO[str]]:
+    """Standard output, or the draft. A gzip header names no file and no time, so that equal is equal."""
+    if draft is None:
+        yield sys.stdout
+        return
+    with draft.path.open("wb") as file:
+        packed = format_of(draft.target) == ".csv.gz"
+        stream = gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) if packed else file
+        with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
+            yield text
+
+
+@contextmanager
+def _writing_csv(draft: Draft | None, columns: Sequence[str]) -> Iterator[WriteRows]:
+    with csv_text(draft) as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
         yield writer.writerows

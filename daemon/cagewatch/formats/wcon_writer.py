@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -15,13 +15,14 @@ import numpy as np
 from cagewatch.behavior.tracks import STATES, Tracks
 from cagewatch.behavior.worms.rows import STRETCH_ROWS, WormRows
 from cagewatch.errors import InputError
-from cagewatch.formats.midlines import as_text
+from cagewatch.formats.midlines import as_text, numbers_as_text
 from cagewatch.values import Array, Observation
 
 STANDARD = ("t", "x", "y", "cx", "cy", "head")
 OWN = ("frame", "state", "confidence", "widths", "utc_s", "shift_x", "shift_y")
 HEADS, STATE_NAMES = np.array(["L", None, "?"], object), np.array([*map(str, STATES)], object)
 DECIMALS = 6
+OWN_KEY, END = b',"@cagewatch":', b"\n]}\n"
 
 
 class Who(NamedTuple):
@@ -52,7 +53,7 @@ class WconTable:
             self._flush()
 
     def add_rows(self, rows: WormRows, species: str) -> None:
-        if not len(rows := rows[rows.known]):
+        if not len(rows := rows if rows.known.all() else rows[rows.known]):
             return
         calibrated = bool(
             np.isfinite(rows.centre_cm).all() and (np.isnan(rows.midline) == np.isnan(rows.midline_cm)).all()
@@ -72,17 +73,12 @@ class WconTable:
             who, edges = Who(rows.layout.video, rows.layout.arena, name, species), [self._scratch.tell()]
             for key in (*STANDARD, *OWN):
                 values = fields[key][own]
-                cells = values.tolist()
-                if key in ("x", "y"):
-                    for row in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
-                        cells[row] = [fields[f"c{key}"][own[row]].item()]
-                elif key == "head":
-                    self._heads.setdefault(who, set()).update(cells)
+                text = _spines(values, fields[f"c{key}"][own]) if key in ("x", "y") else _items(values)
+                if key == "head":
+                    self._heads.setdefault(who, set()).update(values)
                 elif key == "frame" or values.dtype == object or (abs(values) > 0).any():
                     self._said.setdefault(who, set()).add(key)
-                edges.append(
-                    edges[-1] + self._scratch.write(as_text(cells)[1:-1].replace("NaN", "null").encode())
-                )
+                edges.append(edges[-1] + self._scratch.write(text.encode()))
             self._pieces.setdefault(who, []).append(np.array(edges))
 
     def write(self, file: IO[bytes]) -> None:
@@ -94,17 +90,10 @@ class WconTable:
             metadata["timestamp"] = datetime.fromtimestamp(self._start_utc_s, UTC).isoformat()
         top = {"units": {"t": "s", **lengths}, "metadata": metadata}
         file.write(json.dumps(top)[:-1].encode() + b', "data": [')
-        # A name has only the parts that differ within the file.
-        parts = [at for at in (0, 1) if len({who[at] for who in self._pieces}) > 1]
-        taken: set[str] = set()
-        for who in self._pieces:
-            name = "/".join([*(who[at] for at in parts), who.animal])
-            while name in taken:
-                name += "+"
-            file.write(b",\n" if taken else b"\n")
-            taken.add(name)
-            self._write_record(file, who, name)
-        file.write(b"\n]}\n")
+        for who, opening in zip(self._pieces, openings(self._pieces), strict=True):
+            file.write(opening)
+            self._write_record(file, who)
+        file.write(END)
 
     def _flush(self) -> None:
         for (video, _), frames in self._waiting.items():
@@ -125,11 +114,10 @@ class WconTable:
         texts = {"frame": rows.frame, "head": HEADS[rows.head], "state": STATE_NAMES[rows.state]}
         return {key: values.round(DECIMALS) for key, values in numbers.items()} | texts
 
-    def _write_record(self, file: IO[bytes], who: Who, name: str) -> None:
-        file.write(b'{"id":' + as_text(name).encode())
+    def _write_record(self, file: IO[bytes], who: Who) -> None:
         for at, key in enumerate((*STANDARD, *OWN)):
             if key == OWN[0]:
-                file.write(b',"@cagewatch":' + as_text(who._asdict())[:-1].encode())
+                file.write(OWN_KEY + as_text(who._asdict())[:-1].encode())
             if key == "head" and len(heads := self._heads[who]) == 1:
                 file.write(b"" if None in heads else b',"head":' + as_text(*heads).encode())
             elif key in STANDARD or key in self._said[who]:
@@ -139,6 +127,38 @@ class WconTable:
                     file.write((b"," if number else b"[") + self._scratch.read(edges[at + 1] - edges[at]))
                 file.write(b"]")
         file.write(b"}}")
+
+
+def openings(whos: Collection[Who]) -> Iterator[bytes]:
+    """How each record starts, on a line of its own. An id has only the parts that differ within the file."""
+    parts = [at for at in (0, 1) if len({who[at] for who in whos}) > 1]
+    taken: set[str] = set()
+    for who in whos:
+        name = "/".join([*(who[at] for at in parts), who.animal])
+        while name in taken:
+            name += "+"
+        yield (b",\n" if taken else b"\n") + b'{"id":' + as_text(name).encode()
+        taken.add(name)
+
+
+def _items(values: Array) -> str:
+    """A JSON list without its brackets."""
+    if values.dtype == object:
+        return as_text(values.tolist())[1:-1]
+    if len(values) > 1 and np.isnan(values).all():  # Such as a rodent's widths.
+        return ",".join([_items(values[:1])] * len(values))
+    return numbers_as_text(values.tolist())[1:-1].replace("NaN", "null")
+
+
+def _spines(points: Array, centres: Array) -> str:
+    """The centre stands in for one that is not whole."""
+    whole = np.flatnonzero(~np.isnan(points).any(axis=1))
+    if not len(whole):
+        return f"[{_items(centres).replace(',', '],[')}]"
+    cells = centres[:, None].tolist()
+    for row, spine in zip(whole.tolist(), points[whole].tolist(), strict=True):
+        cells[row] = spine
+    return numbers_as_text(cells)[1:-1].replace("NaN", "null")
 
 
 @contextmanager

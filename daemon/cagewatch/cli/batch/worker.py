@@ -1,0 +1,104 @@
+"""The process that tracks: pickled orders come on standard input, and outcomes leave on standard output."""
+
+import os
+import pickle
+import socket
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from cagewatch.cli.batch.orders import Order, Outcome
+from cagewatch.cli.batch.stamps import program, stamp
+from cagewatch.errors import InputError
+from cagewatch.runtime import hide_pandas, log_to_stderr, starting_up, use_one_thread
+
+WATCH_S = 0.2
+SHARE = "Workers must see the videos, the models and the output's folder at the same paths as this command."
+
+
+def main(parent: int) -> None:
+    use_one_thread()
+    hide_pandas()
+    log_to_stderr()
+    outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints must not pass for an outcome.
+    watching = False
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            order: Order = pickle.load(sys.stdin.buffer)
+            if reason := _unfit(order):
+                outcome = Outcome("unfit", f"a worker on {socket.gethostname()} {reason}")
+            else:
+                if not watching:
+                    watching = True
+                    threading.Thread(target=_watch, args=(parent, order.run.lease), daemon=True).start()
+                    with starting_up():
+                        pickle.loads(order.run.job)
+                        import cagewatch.pipeline  # noqa: F401
+                outcome = _outcome(order)
+            pickle.dump(outcome, outcomes)
+            outcomes.flush()
+    os._exit(0)
+
+
+def _watch(parent: int, lease: Path) -> None:
+    """Nobody waits for the part once the parent has died or the command has ended, on whatever machine."""
+    while os.getppid() == parent and os.path.exists(lease):
+        time.sleep(WATCH_S)
+    os._exit(0)
+
+
+def _unfit(order: Order) -> str | None:
+    if order.run.program != program():
+        its, ours = (
+            ", ".join(sorted(one - other)) or "none"
+            for one, other in [(program(), order.run.program), (order.run.program, program())]
+        )
+        return f"has another version: {its}, where this command has {ours}. Install the same on both."
+    with suppress(OSError):  # Only relative paths need it, and those are then not found.
+        os.chdir(order.run.cwd)
+    if not os.path.exists(order.run.lease) or not os.access(order.part.folder, os.W_OK):
+        return f"cannot write to {order.part.folder}. {SHARE}"
+    for path, rough in order.needs.items():
+        if stamp(path).rough != rough:
+            return f"lacks {path}, or has another file there. {SHARE}"
+    return None
+
+
+def _outcome(order: Order) -> Outcome:
+    from cagewatch.capture.source import scrubbed
+
+    name = scrubbed(order.video)
+    try:
+        return _track(order)
+    except InputError as error:
+        named = str(error).startswith((name, str(Path(name))))
+        return Outcome("failed", str(error) if named else f"{name}: {error}")
+    except OSError as error:  # Readers report theirs as InputError, so the next video would fare no better.
+        return Outcome("unfit", f"{order.part.folder}: {error.strerror}. Make room, or choose another -o.")
+    except Exception as error:
+        return Outcome("failed", f"{name}: tracking stopped with {error!r}. Track it alone to see where.")
+
+
+def _track(order: Order) -> Outcome:
+    from cagewatch.cli.track_job import Job
+    from cagewatch.formats.results import Results, Targets
+
+    job: Job = pickle.loads(order.run.job)
+    recording, part = job.open(order.video), order.part
+    part.summary.unlink(missing_ok=True)
+    with ExitStack() as stack:
+        targets = Targets(part.tracks, part.events if job.scored else None, None)
+        results = Results(targets, job.arenas, order.run.several, stack)
+        line = job.track(recording, job.pipeline(), results, bar=order.run.bar)
+        results.publish(partial=False)
+    # A fault of the network can pass for damage, and a playlist's stamp says nothing of what it lists.
+    if not recording.damage and recording.files():
+        part.finish(line)
+    return Outcome("damaged" if recording.damage else "whole", line)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
