@@ -6,12 +6,34 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+CONTROL_SOCKET = "control.sock"  # In the data directory.
+
+
+class _WithoutPandas(PathFinder):
+    """To every library it looks as if pandas were not installed."""
+
+    @classmethod
+    def find_spec(cls, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return None if fullname == "pandas" else super().find_spec(fullname, path, target)
 
 
 def use_one_thread() -> None:
     """Call before NumPy or OpenCV is imported. On small windows, threads cost more than they save."""
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[name] = "1"
+
+
+def hide_pandas() -> None:
+    """We never use it, but where it is installed Arrow and scikit-learn load it, for 0.3 s and 40 MB."""
+    sys.meta_path[:] = [_WithoutPandas if each is PathFinder else each for each in sys.meta_path]
+
+
+def allow_pandas() -> None:
+    """Call before importing a library that needs it."""
+    sys.meta_path[:] = [PathFinder if each is _WithoutPandas else each for each in sys.meta_path]
 
 
 @contextmanager

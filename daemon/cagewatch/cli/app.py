@@ -1,5 +1,6 @@
 """The table of commands."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -26,15 +27,25 @@ from cagewatch.cli.status import reload, status
 from cagewatch.cli.track import track
 from cagewatch.cli.train import train
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-for command in (
+COMMANDS = (
     *(demo, run, dashboard, setup, status, reload, check, listen, keys),
     *(track, segment, measure, rhythms, report, export),
     *(annotate, score, cohort, train, evaluate, classify, adapt),
-):
+)
+_plain = partial(typer.Typer, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = _plain(no_args_is_help=True)
+for command in COMMANDS:
     app.command()(command)
+
+
+def start(arguments: list[str]) -> None:
+    """A command is run by itself, as making the options of all the others doubles the time to its help."""
+    for each in COMMANDS:
+        if arguments[:1] == [each.__name__]:
+            alone = _plain()
+            alone.command()(each)
+            alone(arguments[1:], prog_name=f"cagewatch {each.__name__}")
+    app(arguments, prog_name="cagewatch")  # Each of them ends by exiting.
 
 
 def _print_version(asked: bool) -> None:

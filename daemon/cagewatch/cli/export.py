@@ -11,6 +11,7 @@ import typer
 
 from cagewatch.cli.scoring import Arenas, From, Moment, PxPerCm, Reading, Start, To, TracksFps, moment
 from cagewatch.errors import InputError
+from cagewatch.runtime import allow_pandas
 
 if TYPE_CHECKING:
     from cagewatch.formats.atomic import Draft
@@ -64,6 +65,7 @@ def export(
         if written == "table":
             summary = _write_table(source, table, reading, draft)
         elif written == "nwb" and draft:
+            allow_pandas()
             from cagewatch.formats.nwb import write_nwb
 
             summary = f"{write_nwb(reading.tracks(source), draft.path, str(source))} frames"

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from cagewatch.runtime import CONTROL_SOCKET
+
 Daemon = Annotated[Path, typer.Argument(help="The daemon's .toml config, data directory or control socket.")]
 NOTABLY_UNSEEN_S = 10
 
@@ -24,17 +26,17 @@ def status(
 
 def reload(daemon: Daemon = Path("data")) -> None:
     """Make a running daemon take up its changed config."""
-    from cagewatch.service.reload import worded
+    from cagewatch.service.control import worded
 
     print(worded(_ask(daemon, "reload")))
 
 
 def _ask(daemon: Path, command: str) -> dict[str, Any]:
-    from cagewatch.config import load_config
-    from cagewatch.config.daemon import CONTROL_SOCKET
     from cagewatch.service.control import ask
 
     if daemon.suffix.lower() == ".toml":
+        from cagewatch.config import load_config
+
         return ask(load_config(daemon).daemon.control_path, command)
     return ask(daemon / CONTROL_SOCKET if daemon.is_dir() else daemon, command)
 

@@ -43,6 +43,11 @@ def ask(path: Path, command: str) -> dict[str, Any]:
     return answer
 
 
+def worded(outcome: dict[str, Any]) -> str:
+    """What a reload did."""
+    return "; ".join(f"{how}: {', '.join(names) or 'none'}" for how, names in outcome.items())
+
+
 @contextmanager
 def serving_control(path: Path, commands: Commands) -> Iterator[None]:
     """Each client gets a thread, so none can hold up the daemon. A command may raise InputError."""

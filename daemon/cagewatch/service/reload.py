@@ -7,6 +7,7 @@ from typing import Any
 
 from cagewatch.config import Config
 from cagewatch.errors import InputError
+from cagewatch.service.control import worded
 from cagewatch.service.preflight import (
     fingerprint,
     preflight,
@@ -85,7 +86,3 @@ class Reloader:
             if differing := [name for name in {**was, **now} if was.get(name) != now.get(name)]:
                 outcome[key] = differing
         return outcome
-
-
-def worded(outcome: dict[str, Any]) -> str:
-    return "; ".join(f"{how}: {', '.join(names) or 'none'}" for how, names in outcome.items())

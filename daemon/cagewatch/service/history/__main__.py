@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from cagewatch.config import Config
 from cagewatch.errors import InputError
-from cagewatch.runtime import log_to_stderr
+from cagewatch.runtime import hide_pandas, log_to_stderr
 from cagewatch.service.history.answering import answer
 from cagewatch.service.questions import Reading
 from cagewatch_client import protocol
@@ -30,6 +30,7 @@ def packed_answer(question: Mapping[str, Any], config: Mapping[str, Any]) -> byt
 
 
 def main() -> None:
+    hide_pandas()
     log_to_stderr()
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # It never takes a core from another.
     line = Connection(sys.stdin.fileno())
