@@ -18,6 +18,7 @@ ON_ANIMAL_BODIES = 0.5
 UNSTATED = "unstated"
 SOURCES = (PERSON, TRACKER, UNSTATED)
 MAX_CELLS = 20_000_000  # Frames times animals.
+PAIRS = 50_000  # Of an animal and a track, whose distances are taken at once.
 
 
 class Score(NamedTuple):
@@ -125,13 +126,15 @@ def _annotated(path: Path, arena: str | None) -> Iterable[Rows]:
 def _paired(true: Array, reported: Array, reach_px: float) -> tuple[Array, Array]:
     """For each true position its reported one, or -1, and how far that is. Most pairs within reach first."""
     partner, error = np.full(true.shape, -1), np.full(true.shape, np.nan)
-    for frame in np.flatnonzero(np.isfinite(true).any(axis=1)):
-        apart = abs(true[frame, :, None] - reported[frame])
+    placed = np.flatnonzero(np.isfinite(true).any(axis=1))
+    for frames in np.array_split(placed, len(placed) * true.shape[1] * reported.shape[1] // PAIRS + 1):
+        apart = abs(true[frames, :, None] - reported[frames, None])
         cost = np.where(
             apart <= reach_px, apart, 1e6 + np.where(np.isnan(apart), 1e5, np.minimum(apart, 1e4))
         )
-        animals, tracks = linear_sum_assignment(cost)
-        partner[frame, animals], error[frame, animals] = tracks, apart[animals, tracks]
+        pairs = np.array([*map(linear_sum_assignment, cost)], int).reshape(-1, 2, min(cost.shape[1:]))
+        at, animals, tracks = np.arange(len(frames))[:, None], pairs[:, 0], pairs[:, 1]
+        partner[frames[at], animals], error[frames[at], animals] = tracks, apart[at, animals, tracks]
     return partner, error
 
 

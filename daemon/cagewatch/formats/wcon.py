@@ -18,7 +18,7 @@ from cagewatch.formats.wcon_units import Unit, parse_unit
 from cagewatch.values import Array
 
 OURS = "@cagewatch"
-MAX_MB = 1000  # Of JSON, in all the parts together. It is read whole, into about four times as much memory.
+MAX_MB = 1000  # Of JSON, in all the parts together. It is read whole, into about three times as much memory.
 LARGEST = 1e12  # Of a time or a place. Microseconds of more would not fit a whole number.
 HEADS = ("L", "R", "?", None)
 
@@ -91,7 +91,9 @@ def _documents(path: Path, left: int) -> Iterator[tuple[str, int, Any]]:
             raise InputError(
                 f"{name}: WCON may have {MAX_MB} MB in all. Split the recording, or use its tracks table."
             )
-        return name, size, json.loads(read(), object_hook=_compact)
+        text = read()
+        text = text.decode(json.detect_encoding(text), "surrogatepass")  # As `loads` does, but the bytes go.
+        return name, size, json.loads(text, object_hook=_compact)
 
     with explained(path, ValueError, RuntimeError, zipfile.BadZipFile):
         if path.suffix.lower() != ".zip":
@@ -170,10 +172,10 @@ def _part(name: str, document: Any) -> Wcon:
                     else "a length, or not like x's. Write mm or px."
                 )
             )
-    records = []
-    for number, record in enumerate(data if isinstance(data, list) else [data], 1):
+    records = data if isinstance(data, list) else [data]
+    for number, record in enumerate(records, 1):
         try:
-            records.append(_record(record, units))
+            records[number - 1] = _record(record, units)  # In place, so that the file is not held twice.
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{name}: record {number}: {str(error)[:150]}. Correct or delete it.") from None
     metadata = _converted(document.get("metadata"), units)

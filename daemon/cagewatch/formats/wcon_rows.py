@@ -31,18 +31,22 @@ class Plate:
     """
 
     def __init__(self, layout: Layout, records: list[Record], start_utc_s: float) -> None:
+        """It empties `records`, so that they are not held twice."""
         self.layout = layout
         names = [_printable(_ours(record).get("animal", record.id)) for record in records]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
         self.names = np.array([*numbers], object)
         self._worm = np.repeat([numbers[name] for name in names], [len(each.time_s) for each in records])
+        fields = ("time_s", "points", "counts", "centroid", "head")
+        keys = {key for record in records for key in _ours(record)} & USUAL.keys()
+        pieces = {field: [getattr(record, field) for record in records] for field in fields}
+        pieces |= {key: [_given(record, key) for record in records] for key in keys}
+        records.clear()
+        self._given = {key: np.concatenate(pieces.pop(key)) for key in keys}
         time_s, self._points, self._counts, self._centroid, self._head = (
-            np.concatenate([getattr(record, field) for record in records])
-            for field in ("time_s", "points", "counts", "centroid", "head")
+            np.concatenate(pieces.pop(field)) for field in fields
         )
         self._starts, self._start_utc_s = self._counts.cumsum() - self._counts, start_utc_s
-        keys = {key for record in records for key in _ours(record)}
-        self._given = {key: np.concatenate([_given(r, key) for r in records]) for key in keys & USUAL.keys()}
         time_s = time_s.round(6)
         order = np.lexsort((self._worm, time_s))[: np.isfinite(time_s).sum()]
         last = (np.diff(time_s[order], append=np.inf) != 0) | (np.diff(self._worm[order], append=-1) != 0)
@@ -105,6 +109,7 @@ def _plates(path: Path) -> list[tuple[Plate, bool]]:
             arena, video = _printable(ours.get("arena", UNNAMED)), _printable(ours.get("video", ""))
             layout = Layout(arena, (), unit="cm" if wcon.unit == "mm" else "px", video=video)
             groups[layout, ours.get("species") != "rodent"].append(record)
+        wcon.records.clear()
         plates = [(Plate(layout, own, wcon.start_utc_s), worms) for (layout, worms), own in groups.items()]
     except (TypeError, ValueError, AttributeError, OverflowError):
         raise InputError(f'{path}: what it has under "{OURS}" is damaged. Delete that.') from None

@@ -22,7 +22,7 @@ from cagewatch.behavior.worms.rows import (
 from cagewatch.errors import InputError
 from cagewatch.formats.cells import Cells, Spelling
 from cagewatch.formats.framing import LABELS, require_times
-from cagewatch.formats.midlines import as_text
+from cagewatch.formats.midlines import numbers_as_text
 from cagewatch.values import MIDLINE_POINTS, Array
 
 LINE = MIDLINE_POINTS, 2
@@ -105,7 +105,9 @@ class _Columns(NamedTuple):
 def _cells(values: Array) -> list[str]:
     lists = np.stack([values.real, values.imag], axis=2) if np.iscomplexobj(values) else values
     whole = np.isfinite(values.sum(axis=1)).tolist()
-    return [as_text(each) if known else "[]" for each, known in zip(lists.tolist(), whole, strict=True)]
+    return [
+        numbers_as_text(each.tolist()) if known else "[]" for each, known in zip(lists, whole, strict=True)
+    ]
 
 
 def _arenas(source: str, batch: pa.Table, first_row: int) -> Iterator[WormRows]:

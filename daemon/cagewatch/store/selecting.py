@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from cagewatch.errors import InputError
 from cagewatch.formats.cells import DATED_S
-from cagewatch.formats.midlines import MIDLINE_COLUMNS, as_text
+from cagewatch.formats.midlines import MIDLINE_COLUMNS, numbers_as_text
 from cagewatch.formats.parquet import TYPES
 from cagewatch.formats.tracks import COLUMNS
 from cagewatch.store import arrow
@@ -114,7 +114,7 @@ def with_midlines(batch: pa.Table, worms: bool) -> Iterator[pa.Table]:
         midlines = [None if cell is None else unpacked(cell) for cell in part[MIDLINE.name].to_pylist()]
         for name, otherwise in zip(MIDLINE_COLUMNS, ("[]", "[]", None), strict=True):
             texts = [
-                None if each is None else as_text(each[name]) if name in each else otherwise
+                None if each is None else numbers_as_text(each[name]) if name in each else otherwise
                 for each in midlines
             ]
             part = part.append_column(name, pa.array(texts, pa.string()))
