@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cagewatch.motion.fields import STIFFNESS, terms
+from cagewatch.motion.maps import saturated
 from cagewatch.values import Array
 
 MOST, FEWEST = 10, 4  # Clusters that are judged, and points in one. The rest are ground.
@@ -50,7 +51,7 @@ def _incompatibility(known: Array, steps: Array, members: Array) -> Array:
     fits = np.linalg.solve(weighted @ known + STIFFNESS * np.eye(3), weighted @ steps)
     misses = np.linalg.norm(steps - known @ fits, axis=2) @ members.T / members.sum(axis=1)
     ratio = misses / (3 * misses.diagonal()[:, None] + 2 * NOISE_PX)
-    return ratio**2 / (1 + ratio**2)
+    return saturated(ratio)
 
 
 def _boundaries(points: Array, steps: Array, members: Array) -> Array:
@@ -61,7 +62,7 @@ def _boundaries(points: Array, steps: Array, members: Array) -> Array:
     others = members.T[near]
     foreign = 1 - np.eye(len(members))
     touching = members @ others.sum(axis=1) * foreign
-    sharp = members @ np.einsum("pn,pnc->pc", ratio**2 / (1 + ratio**2) - 0.5, others) * foreign
+    sharp = members @ np.einsum("pn,pnc->pc", saturated(ratio) - 0.5, others) * foreign
     return sharp / (touching.sum(axis=1, keepdims=True) + 1)
 
 

@@ -87,9 +87,7 @@ class Posterior:
         beside = enlarged(np.minimum(4 * smoothed(cells, 5), 1), shape)
         foreign = looks.foreign * enlarged(np.minimum(12 * smoothed(cells, 9), 1), shape)
         close = smoothed(cells, 21)
-        outlined = _surrounded(
-            coarse(rough * looks.texture**3)
-        )  # A soft shadow lies outside the sharp edges.
+        outlined = _surrounded(coarse(rough * looks.texture**3))  # A soft shadow lies outside sharp edges.
 
         of_motion = (
             1.5 * (motion.now - 0.3) * motion.clear

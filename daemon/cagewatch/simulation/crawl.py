@@ -83,9 +83,8 @@ class Worm:
         self._course, self._phase = random.uniform(0, math.tau), random.uniform(0, math.tau)
         angles = self._course + self._swing_rad * np.sin(self._phase - self._wave_rad * np.arange(LINKS + 1))
         middle = complex(*(random.uniform(0.6, side - 0.6) for side in (self._floor.real, self._floor.imag)))
-        self._trail = _chain(
-            angles + math.pi, self._length, middle
-        )  # The leading end first; a link to spare.
+        # The leading end first; a link to spare.
+        self._trail = _chain(angles + math.pi, self._length, middle)
         self.pose = self._pose()
 
     def tick(self, neighbours: list[Pose]) -> None:

@@ -24,7 +24,7 @@ from cagewatch.tracking.report import Reporter
 from cagewatch.tracking.roster import Roster
 from cagewatch.tracking.shapes import disc, ellipse_of
 from cagewatch.tracking.silhouettes import find_blobs
-from cagewatch.tracking.track import Track
+from cagewatch.tracking.track import WALKED, Track
 from cagewatch.tracking.trimming import LEAST_AREA_PX, trimmed
 from cagewatch.values import Animal, Array, Event, State
 
@@ -124,7 +124,7 @@ class MaskTracker(ArenaTracker):
     def _size_is_proven(self) -> bool:
         """By an animal in sight that has walked. A tail may have been found first."""
         held = [track for track in self._roster.animals() if not track.lost] if self._roster else []
-        return any(track.travel > 1 for track in held) or bool(held and self._body and self._body.walked)
+        return any(track.travel > WALKED for track in held) or bool(held and self._body and self._body.walked)
 
     def _size_up(self, mask: Array) -> None:
         """The largest thing in the mask says what one is like."""

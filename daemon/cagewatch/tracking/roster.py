@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cagewatch.tracking.body import VERY_LIKE, Body
 from cagewatch.tracking.shapes import Blob
-from cagewatch.tracking.track import Track
+from cagewatch.tracking.track import WALKED, WHOLE, Track
 from cagewatch.values import Array, State
 
 COAST_S, CAMOUFLAGED_S = 0.6, 2.0  # How long a position is predicted without a silhouette.
@@ -15,6 +15,23 @@ CARRIED, TRAVELLED, FIDGETS = 0.15, 0.7, 3.0  # Each of these proves a candidate
 LEAD_MEMORY_S = 20.0  # Or a creeping shadow would, in hours, unseat a sleeper.
 IDLE_S = 1.0  # A candidate that sits for so long while all the animals walk is furniture.
 CANDIDACY_S = 5.0  # A candidate that has not moved for so long fades into the floor.
+BLINK = 2  # Frames that any animal may go unseen.
+LONGEST_STEP_S = 0.5  # One frame is no more evidence than this.
+BESIDE = 2  # Body lengths between two things that may have been one blob.
+UNDER_CAMOUFLAGE = 0.1  # Body lengths: the error of taking a camouflaged animal to have stopped.
+UNSEEN_COVER = 1.3  # Of its size: the floor that an animal hides while it is only predicted.
+
+CALM_MISFIT, UNSETTLED_MISFIT = 1.5, 1  # The worst that needs no second look; and that counts under a hand.
+LENIENCE = 2  # Added to PLAUSIBLE while the animals' looks are not yet known.
+SPARE_CANDIDATES = 2  # Beyond one for each empty place.
+CROWD_OVERLAP = 0.35  # Of a body's area, which animals that touch may hide of each other.
+EASED = 0.4  # The share of a proof of life that will do once the animals' looks are known.
+FAMILIAR_S = 0.15  # For so long their very image must last.
+
+BURIED_WHOLENESS, BURIED_EXPOSURE = 0.85, 0.6  # With less of both, a merged animal may not be there.
+LOOKS_RATE = 3  # Body lengths of lead a second, for each unit of misfit by which a candidate is far better.
+LEAST_LEAD = 0.5  # Body lengths that it takes to unseat any animal,
+WEAK_STANDING, FULL_STANDING = 0.3, 4  # and the most that a doubtful and a sure one's travel adds.
 
 
 class Roster:
@@ -37,7 +54,7 @@ class Roster:
 
     def walkers(self) -> list[Track]:
         """The animals in sight that have walked their own length."""
-        return [track for track in self.animals() if track.travel > 1 and not track.lost]
+        return [track for track in self.animals() if track.travel > WALKED and not track.lost]
 
     @property
     def full(self) -> bool:
@@ -47,12 +64,13 @@ class Roster:
     def calm(self) -> bool:
         """Every animal is plain to see and known to walk, and nothing challenges it."""
         return not self.candidates and all(
-            t is not None and t.blob is not None and t.travel > 1 and t.misfit < 1.5 for t in self.places
+            t is not None and t.blob is not None and t.travel > WALKED and t.misfit < CALM_MISFIT
+            for t in self.places
         )
 
     def has_room(self, x: float, y: float) -> bool:
         """Whether an animal may be here that the floor hides, wholly or in part."""
-        plain = [t for t in self.animals() if not t.lost and (t.travel > 1 or t.wholeness > 0.7)]
+        plain = [t for t in self.animals() if not t.lost and (t.travel > WALKED or t.wholeness > WHOLE)]
         beside = any(math.dist(t.shape[:2], (x, y)) < self._body.length for t in plain)
         return len(self.walkers()) < len(self.places) and not beside
 
@@ -70,8 +88,8 @@ class Roster:
         """The outlines of candidates that have sat still while every animal walked about."""
         if not self.candidates or not self.full:
             return []
-        walked_s = min(t.strode_s if t.travel > 1 else -math.inf for t in self.animals())
-        idle = [t for t in self.candidates if walked_s - t.strode_s > IDLE_S and t.travel < 1]
+        walked_s = min(t.strode_s if t.travel > WALKED else -math.inf for t in self.animals())
+        idle = [t for t in self.candidates if walked_s - t.strode_s > IDLE_S and t.travel < WALKED]
         self.candidates = [track for track in self.candidates if track not in idle]
         return [track.cover for track in idle]
 
@@ -92,7 +110,7 @@ class Roster:
         if spare:
             self._nominate(spare, now)
         if self.candidates:
-            self._promote(now, min(step_s, 0.5), settled)
+            self._promote(now, min(step_s, LONGEST_STEP_S), settled)
         self._trusting = False
 
     def _miss(self, track: Track, now: float, settled: bool) -> None:
@@ -102,31 +120,27 @@ class Roster:
             return
         track.missed += 1
         if track.camouflaged:  # Had it gone on, it would have come out on the other side.
-            track.motion.see(*track.shape[:2], 0.1 * self._body.length)
+            track.motion.see(*track.shape[:2], UNDER_CAMOUFLAGE * self._body.length)
         else:
             track.shape = track.expected()
-        track.state, track.cover, track.blob, track.strode = (
-            State.PREDICTED,
-            track.shape.outline(1.3),
-            None,
-            0.0,
-        )
+        track.state, track.cover = State.PREDICTED, track.shape.outline(UNSEEN_COVER)
+        track.blob, track.strode = None, 0.0
         unseen_s, patience_s = now - track.seen_s, CAMOUFLAGED_S if track.camouflaged else COAST_S
-        if unseen_s > (patience_s if track.missed > 2 else SLOW_COAST_S):
+        if unseen_s > (patience_s if track.missed > BLINK else SLOW_COAST_S):
             # An animal goes under cover bit by bit; one that vanishes whole was taken.
-            track.state = State.ABSENT if track.wholeness > 0.7 and settled else State.HIDDEN
+            track.state = State.ABSENT if track.wholeness > WHOLE and settled else State.HIDDEN
             track.covered = not settled
 
     def _nominate(self, blobs: Sequence[Blob], now: float) -> None:
         body = self._body
-        room = 2 + sum(t is None or t.lost for t in self.places) - len(self.candidates)
-        bar = PLAUSIBLE + 2 * (self._trusting or not body.walked)
+        room = SPARE_CANDIDATES + sum(t is None or t.lost for t in self.places) - len(self.candidates)
+        bar = PLAUSIBLE + LENIENCE * (self._trusting or not body.walked)
         bar = max([bar, *(track.misfit for track in self.animals() if not track.lost)])
         for blob in sorted(blobs, key=lambda blob: body.misfit(blob, body.coat))[: max(room, 0)]:
             if body.misfit(blob, body.coat) < bar:
                 candidate = Track.on(blob, body, now)
                 gaps = ((n, math.dist(t.shape[:2], blob.ellipse[:2])) for n, t in enumerate(self.places) if t)
-                candidate.beside = {place for place, gap in gaps if gap < 2 * body.length}
+                candidate.beside = {place for place, gap in gaps if gap < BESIDE * body.length}
                 self.candidates.append(candidate)
         if self._trusting:
             for candidate in sorted(self.candidates, key=lambda track: -len(track.cover)):
@@ -137,7 +151,7 @@ class Roster:
         blob, wanted = first.blob, len(self.places) - len(self.candidates)
         if blob is None:
             return
-        count = min(int(blob.area / self._body.area + 0.35), 1 + wanted)
+        count = min(int(blob.area / self._body.area + CROWD_OVERLAP), 1 + wanted)
         if count > 1:
             others = [Track.on(blob, self._body, now) for _ in range(count - 1)]
             for turn, track in enumerate([first, *others]):
@@ -161,12 +175,13 @@ class Roster:
 
     def _is_proven(self, candidate: Track, until_s: float, settled: bool) -> bool:
         """It has moved; or the animals are well known, and it is new and their very image."""
-        doubt = 0.4 if self._body.walked else 1.0
+        doubt = EASED if self._body.walked else 1.0
         signs = (abs(candidate.carried) / CARRIED, candidate.travel / TRAVELLED, candidate.fidgets / FIDGETS)
         moved = max(signs) > doubt and candidate.misfit < PLAUSIBLE
-        familiar = self._body.walked and candidate.misfit < VERY_LIKE and until_s - candidate.born_s > 0.15
+        lasted = until_s - candidate.born_s > FAMILIAR_S
+        familiar = self._body.walked and candidate.misfit < VERY_LIKE and lasted
         if not settled:
-            return familiar or (moved and candidate.misfit < 1)
+            return familiar or (moved and candidate.misfit < UNSETTLED_MISFIT)
         return familiar or moved or self._trusting
 
     def _vacancy(self, candidate: Track) -> int | None:
@@ -174,7 +189,7 @@ class Roster:
         gaps = {
             place: math.inf if track is None else math.dist(track.shape[:2], candidate.shape[:2])
             for place, track in enumerate(self.places)
-            if track is None or track.lost or track.missed > 2
+            if track is None or track.lost or track.missed > BLINK
         }
         return min(gaps, key=gaps.__getitem__, default=None)
 
@@ -187,16 +202,21 @@ class Roster:
         for place, track in enumerate(self.places):
             if track is None or track.lost:
                 continue
-            # One that is said to be under another may not be there at all.
-            buried = track.state is State.MERGED and track.wholeness < 0.85 and track.exposed < 0.6
+            buried = (
+                track.state is State.MERGED
+                and track.wholeness < BURIED_WHOLENESS
+                and track.exposed < BURIED_EXPOSURE
+            )
             better = track.misfit - candidate.misfit + buried
             evidence = candidate.strode * min(max(1 + better, 0), 1) - 2 * track.strode * (not buried)
-            evidence += 3 * step_s * (better - 1) if better > 1 and candidate.travel else 0
+            evidence += LOOKS_RATE * step_s * (better - 1) if better > 1 and candidate.travel else 0
             candidate.lead[place] = max(
                 candidate.lead.get(place, 0) * (1 - step_s / LEAD_MEMORY_S) + evidence, 0
             )
             # Of two things that were one blob, the one that walks off is the animal.
-            standing = min(track.travel, 0.3 if buried or place in candidate.beside else 4)
-            if candidate.lead[place] > 0.5 + standing / (1 + max(better, 0)) ** 2:
+            standing = min(
+                track.travel, WEAK_STANDING if buried or place in candidate.beside else FULL_STANDING
+            )
+            if candidate.lead[place] > LEAST_LEAD + standing / (1 + max(better, 0)) ** 2:
                 return place
         return None

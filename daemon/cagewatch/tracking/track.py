@@ -14,6 +14,8 @@ from cagewatch.values import Array, State
 
 OUT_OF_SIGHT = (State.HIDDEN, State.ABSENT)
 STRIDE = 0.25  # Body lengths. Less than this is fidgeting, not travel.
+WALKED = 1  # Body lengths. What has gone further is a walker.
+WHOLE = 0.7  # The wholeness of an animal that is in plain sight.
 CALM, BRISK = 0.5, 0.2  # Vigour at rest, and its rise for each body length a second.
 TURN_RAD_S = 4.0
 SLACK = 0.015  # Body lengths by which a change of posture moves the centre.

@@ -101,9 +101,7 @@ def contacts(time: Array, lines: Array, reach: Array) -> Array:
     centre = lines.mean(axis=1)
     radius = (abs(lines - centre[:, None]) + reach).max(axis=1)
     farthest = 2 * radius[rows].max()
-    apart = (
-        2 * farthest * np.append(0, (~same).cumsum())
-    )  # Frames lie side by side, out of each other's reach.
+    apart = 2 * farthest * np.append(0, (~same).cumsum())  # Frames lie out of each other's reach.
     tree = KDTree(np.column_stack([centre[rows].real, centre[rows].imag, apart]))
     pairs = rows[tree.query_pairs(farthest, output_type="ndarray")]
     pairs = pairs[abs(centre[pairs[:, 0]] - centre[pairs[:, 1]]) < radius[pairs].sum(axis=1)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from cagewatch.learning.frames import trees
 from cagewatch.learning.frames.scorers import Step, Stored
-from cagewatch.learning.frames.windows import on_windows
+from cagewatch.learning.frames.windows import on_windows, standardised
 from cagewatch.values import Array
 
 KIND = "blend"
@@ -23,15 +23,8 @@ class Perceptron(NamedTuple):
     output_offset: Array
 
     def odds(self, rows: Array) -> Array:
-        inputs = standardised(rows, self.mean, self.deviation)
+        inputs = standardised(rows, self.mean, self.deviation, DEVIATIONS)
         return np.maximum(inputs @ self.hidden + self.hidden_offset, 0) @ self.output + self.output_offset
-
-
-def standardised(rows: Array, mean: Array, deviation: Array) -> Array:
-    """Unknown counts as the mean."""
-    scores = ((rows - mean) / deviation).clip(-DEVIATIONS, DEVIATIONS)
-    scores[np.isnan(scores)] = 0
-    return scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 
-from cagewatch.learning.frames.blend import Blend, Perceptron, standardised
+from cagewatch.learning.frames.blend import DEVIATIONS, Blend, Perceptron
 from cagewatch.learning.frames.dataset import Dataset
 from cagewatch.learning.frames.growing import grow, training_rows
-from cagewatch.learning.frames.windows import memories_for
+from cagewatch.learning.frames.windows import memories_for, standardised
 from cagewatch.values import Array
 
 MOST_ROWS = 60_000
@@ -32,7 +32,7 @@ def _perceptron(rows: Array, truth: Array, exclusive: bool, seed: int) -> Percep
     behaviors, batch = truth.shape[1], min(BATCH, len(rows))
     targets = np.vstack([truth, np.eye(behaviors + (not exclusive), behaviors, dtype=bool)])
     inputs = np.zeros((len(targets), rows.shape[1]), np.float32)
-    inputs[: len(rows)] = standardised(rows, mean, deviation)
+    inputs[: len(rows)] = standardised(rows, mean, deviation, DEVIATIONS)
     labels = targets.argmax(axis=1) if exclusive else targets.squeeze()
     model = MLPClassifier((HIDDEN,), alpha=DECAY, batch_size=batch, random_state=seed)
     random, late = np.random.default_rng(seed), []

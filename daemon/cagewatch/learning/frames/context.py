@@ -12,6 +12,7 @@ from cagewatch.learning.frames.windows import Fading, memories_for
 from cagewatch.values import Array
 
 KIND = "context"
+INNER = ""  # Before the names of the inner scorer's arrays. It is part of the model file's format.
 MEMORIES_S = (0.5, 2.0, 8.0, 30.0, 80.0)
 RARE = 0.003  # A share of the time below this is as good as none.
 STRIDE = 5  # Ticks between the rows that it learns from.
@@ -53,14 +54,12 @@ class Context:
         return trial._replace(odds=trial.odds + recalled @ self.weights)
 
     def stored(self) -> Stored:
-        kind, settings, arrays = self.inner.stored()
-        own = {"memories_s": self.memories_s, "exclusive": self.exclusive, "kind": kind, "settings": settings}
-        return Stored(KIND, own, {**arrays, KIND: self.weights})
+        own = Stored(KIND, {"memories_s": self.memories_s, "exclusive": self.exclusive}, {KIND: self.weights})
+        return own.wrapping(self.inner.stored(), INNER)
 
 
 def restore(stored: Stored) -> Context:
-    said = stored.settings
-    inner = scorers.restore(Stored(said["kind"], said["settings"], stored.arrays))
+    said, inner = stored.settings, scorers.restore(stored.inner(INNER))
     return Context(inner, tuple(said["memories_s"]), bool(said["exclusive"]), stored.arrays[KIND])
 
 

@@ -17,6 +17,17 @@ class Stored(NamedTuple):
     """Plain values, for JSON."""
     arrays: Mapping[str, Array]
 
+    def wrapping(self, inner: "Stored", prefix: str) -> "Stored":
+        """With the scorer that this one adds to. `prefix` goes before the names of that one's arrays."""
+        settings = {**self.settings, "kind": inner.kind, "settings": inner.settings}
+        arrays = {prefix + name: array for name, array in inner.arrays.items()}
+        return Stored(self.kind, settings, {**arrays, **self.arrays})
+
+    def inner(self, prefix: str) -> "Stored":
+        """What `wrapping` was given."""
+        arrays = {name.removeprefix(prefix): a for name, a in self.arrays.items() if name.startswith(prefix)}
+        return Stored(self.settings["kind"], self.settings["settings"], arrays)
+
 
 class Scorer(Protocol):
     @property

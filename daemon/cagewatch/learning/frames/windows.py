@@ -63,6 +63,13 @@ class Windows:
         return np.concatenate([np.where(known, values, np.nan), *parts], axis=2, dtype=np.float32)
 
 
+def standardised(rows: Array, mean: Array, deviation: Array, farthest: float) -> Array:
+    """In deviations from the mean, and at most `farthest`. Unknown counts as the mean."""
+    scores = ((rows - mean) / deviation).clip(-farthest, farthest)
+    scores[np.isnan(scores)] = 0
+    return scores
+
+
 def on_windows(memories_s: tuple[float, ...], odds: Callable[[Array], Array]) -> Callable[[Array], Array]:
     """A scorer's step, from a function of rows of windows."""
     windows = Windows(memories_s)

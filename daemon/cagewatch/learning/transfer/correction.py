@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 from scipy.special import log_expit, log_softmax
 
-from cagewatch.learning.transfer.adapted import standardised
+from cagewatch.learning.frames.windows import standardised
+from cagewatch.learning.transfer.adapted import SPREADS
 from cagewatch.learning.transfer.estimators import adaptive_duals, matching_weights
 from cagewatch.learning.transfer.sample import Sample
 from cagewatch.values import Array
@@ -99,7 +100,9 @@ def spread_of(traits: Array) -> tuple[Array, Array]:
 def matched(sample: Sample, target: Array, exclusive: bool) -> Evidence:
     """The training sample, weighted by Kernel Mean Matching to resemble the traits of the target."""
     mean, spread = spread_of(sample.traits)
-    weights = matching_weights(standardised(sample.traits, mean, spread), standardised(target, mean, spread))
+    weights = matching_weights(
+        *(standardised(each, mean, spread, SPREADS) for each in (sample.traits, target))
+    )
     evidence = Evidence(sample.traits, sample.odds, sample.truth, weights, sample.animal, exclusive)
     return evidence.where(weights > 0)
 

@@ -9,7 +9,8 @@ import numpy as np
 from cagewatch.learning.frames.dataset import signalled
 from cagewatch.learning.frames.decoder import shares
 from cagewatch.learning.frames.model import FrameModel
-from cagewatch.learning.transfer.adapted import Adapted, standardised
+from cagewatch.learning.frames.windows import standardised
+from cagewatch.learning.transfer.adapted import SPREADS, Adapted
 from cagewatch.learning.transfer.correction import (
     Evidence,
     correction_from,
@@ -77,7 +78,7 @@ def adapt(source: FrameModel, targets: Sequence[Target]) -> Adaptation[FrameMode
     else:
         return Adaptation(model, [*remarks, "It was trained on too little to be adapted without labels."])
     mean, spread = spread_of(traits)
-    if found := correction_from(evidence, standardised(evidence.traits, mean, spread), animals):
+    if found := correction_from(evidence, standardised(evidence.traits, mean, spread, SPREADS), animals):
         scorer, sample = Adapted(source.scorer, mean, spread, found.weights, found.offsets), source.sample
         sample = sample and sample._replace(odds=sample.odds + scorer.correction(sample.traits))
         model = replace(model, scorer=scorer, sample=sample)

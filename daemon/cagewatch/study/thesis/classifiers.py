@@ -39,9 +39,7 @@ def accuracies(
     right = dict.fromkeys(classifiers, 0)
     with warnings.catch_warnings(), config_context(assume_finite=True, skip_parameter_validation=True):
         warnings.simplefilter("ignore", ConvergenceWarning)  # Stopping early is the budget.
-        warnings.filterwarnings(
-            "ignore", "The number of unique classes"
-        )  # A small study has few rows a class.
+        warnings.filterwarnings("ignore", "The number of unique classes")  # A small study has few rows each.
         for fold in np.unique(folds):
             train = folds != fold
             squares = sum(part[:, train] / (part[np.ix_(train, train)].mean() or 1.0) for part in parts)

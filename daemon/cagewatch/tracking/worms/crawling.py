@@ -12,9 +12,7 @@ from cagewatch.values import Array
 
 FASTEST, MOST_SHIFT = 0.45, 14  # Body lengths a second, and points in one step.
 TURNS = np.linspace(-1.05, 1.05, 7, dtype=np.float32)  # Radians, for a stride of two points.
-LEANINGS = np.array(
-    [0, -0.4, 0.4, -0.9, 0.9], np.float32
-)  # A scout for each, so that both ways of a fork are tried.
+LEANINGS = np.array([0, -0.4, 0.4, -0.9, 0.9], np.float32)  # A scout for each, to try both ways of a fork.
 SPEED, SLIP = 0.5, 0.04  # Weights of the priors. Firmer ones lose more worms, as the picture knows better.
 STIFFNESS = 0.3
 OPTIONS, MARGIN = 5, 2.0  # For each body: so many local optima, within so much of the best one's cost.

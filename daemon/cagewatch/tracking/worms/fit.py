@@ -14,9 +14,7 @@ from cagewatch.tracking.worms.overlap import CROWDING, Bodies, claims, kin, shar
 from cagewatch.values import Array
 
 ROUNDS = (0.35, 0.25, 0.2, 0.15)  # In widths: how far to each side a thin end looks, round by round.
-RAY = np.linspace(
-    -1.05, 1.05, 8, dtype=np.float32
-)  # In widths from a tip, along which its true place is sought.
+RAY = np.linspace(-1.05, 1.05, 8, dtype=np.float32)  # In widths from a tip: where its true place is sought.
 TIP_LEVEL = -0.25  # A tip is thinner than the blur, so it ends at a fainter level than a flank.
 ELASTIC = 3.0  # How much the usual length counts beside one tip that is plain to see.
 INERTIA = 0.1  # And how much a tip's staying where it is counts.

@@ -26,6 +26,7 @@ SEARCHED_PX = 500_000  # and longer in proportion for a picture larger than this
 RECHECK_S = (10.0, 120.0)  # Until the next survey after a first finding, and after a confirmed one.
 CLUTTER_S = 1.0  # Between updates of the clutter.
 CLUTTER_RATE = 0.1
+MARKING = 8 | cv2.FLOODFILL_MASK_ONLY | 255 << 8  # A flood fill that sets its mask to 255, across corners.
 
 
 @dataclass(frozen=True)
@@ -177,9 +178,7 @@ class _View:
             window = np.s_[y : y + h, x : x + w]
             blob = np.zeros((h + 2, w + 2), np.uint8)
             start = (int(outline[0, 0, 0]) - x, int(outline[0, 0, 1]) - y)
-            area = cv2.floodFill(solid[window], blob, start, 0, flags=8 | cv2.FLOODFILL_MASK_ONLY | 255 << 8)[
-                0
-            ]
+            area = cv2.floodFill(solid[window], blob, start, 0, flags=MARKING)[0]
             blob = blob[1:-1, 1:-1]
             depth = cv2.mean(depths[window], blob)[0] / DEPTH
             known = _share(blob, self._worms[window])

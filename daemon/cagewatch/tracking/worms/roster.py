@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from cagewatch.tracking.worms.curves import lengths
 from cagewatch.tracking.worms.hypotheses import Group, Hypothesis, Place, Pose, Worm, decided, regrouped
+from cagewatch.tracking.worms.sightings import Sighting
 from cagewatch.tracking.worms.stepping import SUPPORTED
-from cagewatch.tracking.worms.survey import Sighting
 
 PATIENCE_S = 1.0  # A fit that the picture has not borne out for so long is given up.
 SOUGHT_S = 20.0  # A lost worm keeps its number for so long.

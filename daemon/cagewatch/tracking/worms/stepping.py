@@ -27,18 +27,15 @@ from cagewatch.tracking.worms.hypotheses import (
     twins,
 )
 from cagewatch.tracking.worms.overlap import CROWDING, NEIGHBOURS, Bodies, shared_area
+from cagewatch.tracking.worms.ribbon import FILL
 from cagewatch.values import Array
 
-LOOSE = (
-    4,
-    8,
-)  # Points at each end that are laid anew, by turns: a head swings, and an end may take a wrong fork.
+# Points at each end that are laid anew, by turns: a head swings, and an end may take a wrong fork.
+LOOSE = (4, 8)
 FRESH_S = 0.2  # Pictures that follow each other sooner than this tell less that is new.
 SPEED_S, WIDTH_S = 0.3, 3.0  # The memories of a worm's speed and of its width profile.
-SUPPORTED, PLAIN = (
-    0.7,
-    0.9,
-)  # Shares of a midline on a worm: with less it is lost, and with more beyond doubt.
+SUPPORTED, PLAIN = 0.7, 0.9  # Shares of a midline on a worm: with less it is lost, with more beyond doubt.
+THINNEST_PX = 0.2  # The least radius of any point.
 BURIED = 0.7  # With more of its area in another's, it is taken for a double of that one.
 
 
@@ -178,8 +175,8 @@ class Step:
                 worm.lengths_px.append(length_px)
                 worm.length_px = median(worm.lengths_px)
                 share = max(renewal(self._step_s, WIDTH_S), 1 / (len(worm.lengths_px) + 1) ** 1.5)
-                worm.radii = worm.radii + np.float32(share) * (np.maximum(radii, 0.2) - worm.radii)
-            buried = shared * width_px > BURIED * 0.8 * worm.length_px
+                worm.radii = worm.radii + np.float32(share) * (np.maximum(radii, THINNEST_PX) - worm.radii)
+            buried = shared * width_px > BURIED * FILL * worm.length_px
             worm.doubted_s = (
                 worm.doubted_s + self._step_s if priced.support[child] < SUPPORTED or buried else 0.0
             )

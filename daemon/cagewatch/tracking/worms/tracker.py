@@ -13,12 +13,12 @@ from cagewatch.tracking.worms.field import Field
 from cagewatch.tracking.worms.ledger import Ledger
 from cagewatch.tracking.worms.plate import Plate
 from cagewatch.tracking.worms.roster import Roster
+from cagewatch.tracking.worms.sightings import unexplained
 from cagewatch.tracking.worms.stepping import Step
-from cagewatch.tracking.worms.survey import survey
 from cagewatch.values import Array, Midline, Observation
 
 DELAY_S, MOST_FRAMES = 3.0, 100  # A frame is settled after either.
-SURVEY_S = 0.35
+SIGHTINGS_S = 0.35  # Between looks for worms that no hypothesis explains.
 
 
 class WormTracker:
@@ -39,7 +39,7 @@ class WormTracker:
     def rewind(self) -> None:
         self._roster = Roster(self._most)
         self._waiting: deque[tuple[int, float]] = deque()
-        self._time_s = self._surveyed_s = -math.inf
+        self._time_s = self._sighted_s = -math.inf
 
     def update(self, view: View) -> None:
         roster, time_s = self._roster, view.time_s
@@ -59,9 +59,9 @@ class WormTracker:
             roster.groups = step.groups
             roster.review(step.in_view, time_s)
         self._lap("worm_fit")
-        if time_s - self._surveyed_s >= SURVEY_S:
-            self._surveyed_s = time_s
-            for sighting in survey(field, roster.best()):
+        if time_s - self._sighted_s >= SIGHTINGS_S:
+            self._sighted_s = time_s
+            for sighting in unexplained(field, roster.best()):
                 roster.admit(sighting, self._frame, time_s)
             self._lap("worm_plate")
 

@@ -11,7 +11,7 @@ from cagewatch.tracking.worms.curves import SHARES, along, lengths
 from cagewatch.tracking.worms.field import Field
 from cagewatch.tracking.worms.hypotheses import Pose
 from cagewatch.tracking.worms.ribbon import FILL
-from cagewatch.tracking.worms.stepping import bodies_of
+from cagewatch.tracking.worms.stepping import THINNEST_PX, bodies_of
 from cagewatch.tracking.worms.tracing import trace
 from cagewatch.values import Array
 
@@ -31,7 +31,7 @@ class Sighting(NamedTuple):
     """Those that lie on its blob, the best known first."""
 
 
-def survey(field: Field, poses: Sequence[Pose]) -> Iterator[Sighting]:
+def unexplained(field: Field, poses: Sequence[Pose]) -> Iterator[Sighting]:
     evidence = field.evidence
     usual = FILL * evidence.length_px * evidence.width_px / field.step**2
     mask = cv2.threshold(evidence.body, 127, 1, cv2.THRESH_BINARY)[1]
@@ -79,10 +79,8 @@ def _traced(field: Field, box: Box, blob: Array, owners: list[Pose]) -> list[Sig
     for found in trace(
         box.of(evidence.body) * wider, evidence.length_px / field.step, evidence.width_px / field.step
     ):
-        line, radii = (
-            field.to_px(found.points + box[:2]),
-            np.maximum(found.widths * field.step / 2, 0.2).astype("f"),
-        )
+        line = field.to_px(found.points + box[:2])
+        radii = np.maximum(found.widths * field.step / 2, THINNEST_PX).astype("f")
         length_px = float(lengths(line))
         if cut and length_px < ENTERED * evidence.length_px:
             continue
