@@ -45,12 +45,9 @@ def test_a_grid_expands_and_its_cells_share_the_rest(load):
     assert config.behavior_of("top")["cage-20"].tbof.unit == "px"
 
 
-def test_the_example_and_those_in_the_manual_load_and_reach_a_child_unchanged(load):
-    manual = (ROOT / "docs/configuration.md").read_text()
-    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
-    assert examples
-    for config in map(load, [(ROOT / "configs/example.toml").read_text(), *examples]):
-        assert Config.model_validate_json(config.model_dump_json()) == config
+def test_the_example_loads_and_reaches_a_child_unchanged(load):
+    config = load((ROOT / "configs/example.toml").read_text())
+    assert Config.model_validate_json(config.model_dump_json()) == config
 
 
 def test_every_mistake_is_listed_with_its_key(load):

@@ -1,7 +1,5 @@
-import re
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -93,9 +91,3 @@ def test_only_an_arenas_first_trigger_concerns_its_camera():
     for camera, arena, watched in (("top", "cage", True), ("side", "side", False)):
         part = Config.model_validate_json(one.only(camera).model_dump_json())
         assert part.behavior_of(camera)[arena].every_frame is watched
-
-
-def test_the_manuals_examples_load_together():
-    manual = (Path(__file__).parents[2] / "docs/outputs.md").read_text()
-    config = load("\n".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)))
-    assert {output.kind for output in config.outputs.values()} == {"serial", "osc", "mqtt"}

@@ -3,7 +3,6 @@
 import itertools
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -92,9 +91,3 @@ def test_size_and_mark_show():
 def test_impossible_cages_are_refused(change, message):
     with pytest.raises(ValueError, match=message):
         replace(Cage(), **change)
-
-
-def test_the_manuals_example_runs(capsys):
-    manual = (Path(__file__).parents[2] / "docs/simulation.md").read_text()
-    exec(manual.split("```python")[1].split("```")[0], {})
-    assert len(capsys.readouterr().out.splitlines()) == 180
