@@ -195,7 +195,8 @@ def test_video_stops_at_the_floor_and_goes_on_when_there_is_room(source, tmp_pat
     assert take.reports[1:] == [None]
 
 
-def test_a_write_that_fails_is_reported_and_what_came_before_it_plays(source, tmp_path):
+def test_a_write_that_fails_is_reported_and_what_came_before_it_plays(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # The limit would truncate it.
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (source.stat().st_size // 3, limits[1]))
     try:

@@ -1,6 +1,7 @@
 """The real daemon, killed and short of disk."""
 
 import json
+import os
 import resource
 import shutil
 import signal
@@ -85,7 +86,8 @@ def publishing_goes_on(lab, until):
 
 
 def test_at_a_file_size_limit_publishing_goes_on_and_the_store_catches_up(lab, config, until):
-    daemon = lab.run(config)
+    # Under the limit, Python 3.11 would leave truncated bytecode behind, which later imports fail on.
+    daemon = lab.run(config, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
     received = lab.through(Event)
     usual = resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (5000, resource.RLIM_INFINITY))
     received += publishing_goes_on(lab, until)
