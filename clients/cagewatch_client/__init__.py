@@ -4,6 +4,7 @@ from cagewatch_client.messages import (
     Animal,
     Event,
     Gap,
+    Link,
     Message,
     Position,
     Preview,
@@ -13,6 +14,7 @@ from cagewatch_client.messages import (
     Subject,
 )
 from cagewatch_client.protocol import DEFAULT_ENDPOINT, ProtocolError, Refused
+from cagewatch_client.racks import Rack, read_racks
 from cagewatch_client.requests import Requests
 from cagewatch_client.subscriber import Subscriber
 
@@ -21,15 +23,18 @@ __all__ = [
     "Animal",
     "Event",
     "Gap",
+    "Link",
     "Message",
     "Position",
     "Preview",
     "Probabilities",
     "ProtocolError",
+    "Rack",
     "Refused",
     "Requests",
     "Restart",
     "Status",
     "Subject",
     "Subscriber",
+    "read_racks",
 ]

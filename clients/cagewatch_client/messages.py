@@ -58,6 +58,8 @@ class Message:
     time: float
     body: Mapping[str, Any] = field(repr=False)
     """The map as it arrived, with any fields that this client does not know."""
+    rack: str | None = field(default=None, kw_only=True)
+    """The name that the subscriber has for its daemon, if it has several."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,7 @@ class Gap:
 
     topic: str
     missed: int
+    rack: str | None = None
 
 
 @dataclass(frozen=True)
@@ -129,8 +132,18 @@ class Restart:
 
     previous_run: str
     run: str
+    rack: str | None = None
 
 
+@dataclass(frozen=True)
+class Link:
+    """A rack is heard, or it has fallen silent: it is down or cut off, or a key is wrong."""
+
+    rack: str
+    up: bool
+
+
+Item = Message | Gap | Restart | Link
 KINDS: dict[str, type[Message]] = {
     "position": Position,
     "probabilities": Probabilities,
@@ -138,10 +151,10 @@ KINDS: dict[str, type[Message]] = {
     "status": Status,
     "preview": Preview,
 }
-FIELDS = {kind: [each.name for each in fields(kind)] for kind in KINDS.values()}
+FIELDS = {kind: [each.name for each in fields(kind) if not each.kw_only] for kind in KINDS.values()}
 
 
-def typed(topic: str, body: Mapping[str, Any]) -> Message | None:
+def typed(topic: str, body: Mapping[str, Any], rack: str | None = None) -> Message | None:
     """None for a kind of topic that this client does not know."""
     kind = KINDS.get(topic.partition("/")[0])
     if kind is None:
@@ -152,6 +165,6 @@ def typed(topic: str, body: Mapping[str, Any]) -> Message | None:
             values["animals"] = tuple(Animal._make(map(each.get, Animal._fields)) for each in body["animals"])
         elif kind is Probabilities:
             values["subjects"] = tuple(Subject._make(map(s.get, Subject._fields)) for s in body["subjects"])
-        return kind(*[values[name] for name in FIELDS[kind]])
+        return kind(*[values[name] for name in FIELDS[kind]], rack=rack)
     except (KeyError, TypeError, AttributeError) as error:
         raise ProtocolError(f"the message on {topic} has a missing or malformed field: {error}") from error

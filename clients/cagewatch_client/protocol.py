@@ -8,6 +8,7 @@ import msgpack
 VERSION = 1
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"
 EVENTS, STATUSES = "event/", "status/"
+SILENCE_S = 3.5  # Three statuses have been missed.
 PREVIEW_SIZES = ("small", "large")
 MAX_MESSAGE_BYTES = 16 << 20
 MAX_REQUEST_BYTES = 16 << 10

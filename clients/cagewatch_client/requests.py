@@ -9,6 +9,7 @@ from cagewatch_client import protocol
 from cagewatch_client.connection import Connector, as_seen_from
 from cagewatch_client.keys import File
 from cagewatch_client.protocol import DEFAULT_ENDPOINT, Refused
+from cagewatch_client.racks import Rack, racks_of
 
 REACH_S = 3.0  # A daemon that runs sends a status each second, and takes a connection at once.
 SILENT = "{}: no daemon answers there. Check that it runs, and the keys if it has any."
@@ -17,22 +18,24 @@ SILENT = "{}: no daemon answers there. Check that it runs, and the keys if it ha
 class Requests:
     """Each call blocks and has a connection of its own, so many threads may share one of these.
 
-    `endpoint` is that of the stream; the other arguments are as for `Subscriber`. A call raises `Refused`
-    with the daemon's reason, or TimeoutError. Nothing is ever sent twice, or later to another run.
+    `endpoint` is that of the stream, or a `Rack`; the other arguments are as for `Subscriber`. A call raises
+    `Refused` with the daemon's reason, or TimeoutError. Nothing is ever sent twice, or later to another run.
     `docs/protocol.md` explains the answers.
     """
 
     def __init__(
         self,
-        endpoint: str = DEFAULT_ENDPOINT,
+        endpoint: str | Rack = DEFAULT_ENDPOINT,
         *,
         replay: str | None = None,
         server_key: File | None = None,
         secret_key: File | None = None,
         timeout_s: float = 30.0,
     ) -> None:
-        self._connector, self._stream = Connector(server_key, secret_key), endpoint
-        self._chosen = self._replay = replay
+        daemon = [endpoint] if isinstance(endpoint, Rack) else endpoint
+        (rack,) = racks_of(daemon, replay, None, server_key, secret_key)
+        self._connector, self._stream = Connector(rack.server_key, rack.secret_key, rack.name), rack.endpoint
+        self._chosen = self._replay = rack.replay
         self._timeout_s = timeout_s
 
     def history(self, arena: str, start: float, stop: float) -> dict[str, Any]:

@@ -1,31 +1,23 @@
-"""Receives the daemon's stream."""
+"""Receives the stream of one daemon, or those of several racks as one."""
 
 import math
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Self
 
 import zmq
 
 from cagewatch_client.bookmark import Bookmark
-from cagewatch_client.connection import BACKLOG, Connector
+from cagewatch_client.connection import BACKLOG
+from cagewatch_client.feed import Feed, event_topics
 from cagewatch_client.keys import File
-from cagewatch_client.messages import (
-    Event,
-    Gap,
-    Message,
-    Position,
-    Preview,
-    Probabilities,
-    Restart,
-    Status,
-    typed,
-)
-from cagewatch_client.protocol import DEFAULT_ENDPOINT, EVENTS, MAX_ID, STATUSES, decode, event_topic
-from cagewatch_client.resuming import Resumer
-from cagewatch_client.watching import Watcher
+from cagewatch_client.messages import Event, Item, Position, Preview, Probabilities
+from cagewatch_client.protocol import DEFAULT_ENDPOINT, MAX_ID, ProtocolError
+from cagewatch_client.racks import Daemons, racks_of
+
+SKIPPABLE = Position | Probabilities | Preview
 
 
 class Subscriber:
@@ -38,11 +30,14 @@ class Subscriber:
     Events come once and in order, whatever stalls or restarts. They begin past the id in the `bookmark` file
     if it has one, else past the id `after`, else now. `replay` and `previews` are for a tunnel.
     `server_key` and `secret_key` are files made by `cagewatch keys`.
+
+    In place of an endpoint it takes the racks of `read_racks`. All this then holds for each by itself, every
+    item names its `rack`, and a `Link` tells when one is heard or falls silent.
     """
 
     def __init__(
         self,
-        endpoint: str = DEFAULT_ENDPOINT,
+        endpoint: Daemons = DEFAULT_ENDPOINT,
         topics: str | Iterable[str] = "",
         *,
         newest_only: bool = False,
@@ -55,55 +50,53 @@ class Subscriber:
     ) -> None:
         if after is not None and not 0 <= after <= MAX_ID:
             raise ValueError(f"{after}: not an event id. Give 0 for all events.")
-        self._topics = (topics,) if isinstance(topics, str) else tuple(topics)
+        racks = racks_of(endpoint, replay, previews, server_key, secret_key)
+        topics = (topics,) if isinstance(topics, str) else tuple(topics)
         self._newest_only = newest_only
-        self._waiting: deque[Message | Gap | Restart] = deque()
-        self._run: str | None = None
-        self._next_seq: dict[str, tuple[str, int]] = {}
-        self._last_event: int | None = None
-        self._resumer: Resumer | None = None
-        connector = Connector(server_key, secret_key)
+        self._waiting: deque[Item | ProtocolError] = deque()
+        self._newest: dict[tuple[str | None, str], Item] = {}
+        self._last_event: Event | None = None
+        self._feeds: dict[str | None, Feed] = {}
+        after = time.time_ns() // 1000 if after is None else after  # Ids are microseconds.
         with ExitStack() as stack:
-            self._socket = stack.enter_context(connector.connect(zmq.SUB, endpoint))
-            self._watcher = Watcher(self._socket, endpoint, previews)
-            self._bookmark = Bookmark(bookmark) if bookmark else None
-            if self._bookmark:
-                stack.callback(self._bookmark.close)
-                after = after if self._bookmark.id is None else self._bookmark.id
-            prefixes = self._topics
-            if wanted := tuple(
-                each for each in prefixes if each.startswith(EVENTS) or EVENTS.startswith(each)
-            ):
-                self._last_event = time.time_ns() // 1000 if after is None else after  # Ids are microseconds.
-                self._resumer = Resumer(connector, endpoint, replay, wanted, self._last_event)
-                stack.callback(self._resumer.close)
-                prefixes += (EVENTS, STATUSES)
-            for prefix in prefixes:
-                self._socket.subscribe(prefix)
-            self._save_bookmark()
+            self._bookmark = None
+            if bookmark:
+                self._bookmark = stack.enter_context(closing(Bookmark(bookmark, racks[0].name is not None)))
+            starts = {rack.name: after for rack in racks} | (self._bookmark.ids if self._bookmark else {})
+            for rack in racks:
+                feed = Feed(rack, topics, starts[rack.name], BACKLOG // len(racks), self._queue)
+                self._feeds[rack.name] = stack.enter_context(closing(feed))
+            if self._bookmark and event_topics(topics):
+                for name, start in starts.items():
+                    self._bookmark.save(name, start)
             self._resources = stack.pop_all()
 
     @property
     def attached(self) -> bool:
-        """Whether `receive` has ever heard the daemon. It has not if the address or a key is wrong."""
-        return self._run is not None
+        """Whether `receive` has ever heard a daemon. It has not if the address or a key is wrong."""
+        return any(feed.run is not None for feed in self._feeds.values())
 
-    def watch(self, cameras: Mapping[str, str]) -> None:
-        """From now on, receive a "small" or a "large" `Preview` of each of these cameras and of no other."""
-        self._watcher.watch(cameras)
+    def watch(self, cameras: Mapping[str, str], rack: str | None = None) -> None:
+        """From now on, receive a "small" or a "large" `Preview` of these cameras and no other of the rack."""
+        if rack not in self._feeds:
+            raise ValueError(f"{rack}: there is no such rack. Give one of {list(self._feeds)}.")
+        self._feeds[rack].watcher.watch(cameras)
 
-    def receive(self, timeout_s: float | None = None) -> Message | Gap | Restart:
+    def receive(self, timeout_s: float | None = None) -> Item:
         """The next message or notice. Raises TimeoutError when none comes in time."""
         self._save_bookmark()
         deadline_s = math.inf if timeout_s is None else time.monotonic() + timeout_s
         while not self._waiting:
-            if not self._wait(deadline_s) and time.monotonic() >= deadline_s:
+            heard = self._take_in(max(deadline_s - time.monotonic(), 0))
+            if not heard and not self._waiting and time.monotonic() >= deadline_s:
                 raise TimeoutError(f"no message within {timeout_s} s")
         if self._newest_only:
             self._skip_to_newest()
         item = self._waiting.popleft()
+        if isinstance(item, ProtocolError):
+            raise item
         if isinstance(item, Event):
-            self._last_event = item.id
+            self._last_event = item
         return item
 
     def close(self) -> None:
@@ -112,7 +105,7 @@ class Subscriber:
             self._save_bookmark()
         self._bookmark = None
 
-    def __iter__(self) -> Iterator[Message | Gap | Restart]:
+    def __iter__(self) -> Iterator[Item]:
         while True:
             yield self.receive()
 
@@ -125,63 +118,33 @@ class Subscriber:
         self.close()
 
     def _save_bookmark(self) -> None:
-        if self._bookmark and self._last_event is not None:
-            self._bookmark.save(self._last_event)
+        if self._bookmark and self._last_event:
+            self._bookmark.save(self._last_event.rack, self._last_event.id)
 
-    def _wait(self, deadline_s: float) -> bool:
-        """Take in what comes next, if anything does in time."""
-        resumer, wait_s = self._resumer, max(deadline_s - time.monotonic(), 0)
-        if resumer and (retry_s := resumer.ask()) is not None and resumer.socket:
-            ready = zmq.select([self._socket, resumer.socket], [], [], min(wait_s, retry_s))[0]
-            if resumer.socket in ready:
-                for body in resumer.answer():
-                    self._deliver(typed(event_topic(body), body))
-            if self._socket in ready:
-                self._read()
-            return bool(ready)
-        if wait_s < math.inf and not self._socket.poll(math.ceil(wait_s * 1000)):
-            return False
-        self._read()
-        return True
+    def _queue(self, item: Item) -> None:
+        self._waiting.append(item)
+        if self._newest_only and isinstance(item, SKIPPABLE):
+            self._newest[item.rack, item.topic] = item
 
-    def _read(self) -> None:
-        message = typed(*decode(self._socket.recv_multipart()))
-        if message is None:
-            return
-        if isinstance(message, Preview):  # It came another way than the rest, so it shows no restart.
-            if message.topic in self._watcher.topics:
-                self._waiting.append(message)
-            return
-        if self._run not in (None, message.run):
-            self._waiting.append(Restart(str(self._run), message.run))
-            if self._resumer:
-                self._resumer.close()  # The old run may have died with a request unanswered.
-        self._run = message.run
-        if isinstance(message, Status):
-            self._watcher.status(message.body)
-            if self._resumer:
-                self._resumer.status(message.body)
-        if self._resumer and isinstance(message, Event) and not self._resumer.event(message):
-            return
-        self._deliver(message)
-
-    def _deliver(self, message: Message | None) -> None:
-        if message is None or not message.topic.startswith(self._topics):
-            return
-        run, expected = self._next_seq.get(message.topic, (message.run, message.seq))
-        if missed := message.seq - (expected if run == message.run else 0):
-            self._waiting.append(Gap(message.topic, missed))
-        self._next_seq[message.topic] = message.run, message.seq + 1
-        self._waiting.append(message)
+    def _take_in(self, wait_s: float) -> bool:
+        """Whether anything came in time. Each daemon has one turn, so none can crowd out another."""
+        polled: list[tuple[zmq.SyncSocket, int]] = []
+        for feed in self._feeds.values():
+            sockets, due_s = feed.sockets()
+            polled += [(socket, zmq.POLLIN) for socket in sockets]
+            wait_s = min(wait_s, due_s)
+        ready = dict(zmq.zmq_poll(polled, -1 if wait_s == math.inf else math.ceil(wait_s * 1000)))
+        for rack, feed in self._feeds.items():
+            try:
+                feed.take(ready)
+            except ProtocolError as error:
+                self._waiting.append(ProtocolError(f"{rack}: {error}") if rack else error)
+        return bool(ready)
 
     def _skip_to_newest(self) -> None:
-        while len(self._waiting) < BACKLOG and self._socket.poll(0):
-            self._read()
-        newest = {
-            each.topic: each for each in self._waiting if isinstance(each, Position | Probabilities | Preview)
-        }
-        self._waiting = deque(
-            each
-            for each in self._waiting
-            if not isinstance(each, Message) or newest.get(each.topic, each) is each
-        )
+        while len(self._waiting) < BACKLOG and self._take_in(0):
+            pass
+        while isinstance(first := self._waiting[0], SKIPPABLE):
+            if self._newest[first.rack, first.topic] is first:
+                break
+            self._waiting.popleft()

@@ -3,6 +3,8 @@
 import json
 import threading
 import time
+from contextlib import closing
+from http.client import IncompleteRead
 from urllib.request import urlopen
 
 import cv2
@@ -13,9 +15,10 @@ from playwright.sync_api import expect
 from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
+from cagewatch_client import Rack
 from cagewatch_client.dashboard import relay
 from cagewatch_client.dashboard.app import dashboard
-from cagewatch_client.protocol import encode
+from cagewatch_client.protocol import encode, encode_answer
 
 MARKUP = '<img src="x"> & <b>'
 WIDTH, HEIGHT = 320, 240
@@ -183,3 +186,65 @@ def test_48_cages_fit_a_screen_and_those_that_need_attention_stand_out(room, url
     expect(page.locator(".tile:visible h2")).to_have_text(["cage 4", "cage 5", "cage 6"])
     page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
     until(lambda: not room.watched)
+
+
+def test_racks_stay_apart_and_only_what_is_on_the_screen_is_previewed(room, serve, page, until):
+    with closing(Room()) as other:
+        room.cameras = {f"top {n}": {"arenas": [cage(f"cage {n}")]} for n in range(1, 61)}
+        dropping = {"faults": [{"kind": "overload", "reason": "too slow"}]}
+        other.cameras = {"top 1": {"arenas": [cage("cage 1", behaviors=["sleep"])], **dropping}}
+        page.set_viewport_size({"width": 700, "height": 600})
+        page.goto(serve(*dashboard([Rack("east", room.endpoint), Rack("west", other.endpoint)])))
+        expect(page.locator("#racks a")).to_have_text(["east", "west: 1"])
+        expect(page.locator(".notice")).to_have_text(["Dropping frames: west/cage 1"])
+        expect(page.locator(".tile .state").first).to_have_text("moving")
+        until(lambda: "preview/top 1/small/" in room.watched and len(room.watched) < 25 and not other.watched)
+
+        page.get_by_label("Find a cage").fill("west/")
+        expect(page.locator(".tile:visible:not(:has(.stale)) .caption")).to_have_text(["west/cage 1asleep"])
+        until(lambda: other.watched and not room.watched)
+
+        room.cameras = {}
+        expect(page).to_have_title("1 of 2 racks not live · cagewatch")
+        expect(page.locator(".notice").first).to_contain_text(
+            "east: The daemon has stopped or cannot be reached"
+        )
+        page.get_by_label("Find a cage").fill("")
+        expect(page.locator(".tile .state").first).to_have_text("unknown")
+        page.get_by_role("link", name="west/cage 1", exact=True).click()
+        expect(page.locator("#state")).to_have_text("asleep")
+        expect(page.locator("#picture .picture:not(.stale)")).to_be_visible()
+
+
+def test_a_table_whose_daemon_dies_cannot_pass_for_whole(room, serve, page, tmp_path):
+    def answer_once_and_die():
+        with zmq.Context() as context, context.socket(zmq.REP) as socket:
+            socket.bind(replay)
+            if socket.poll(1000 * PATIENCE_S):
+                socket.recv()
+                socket.send(encode_answer({"csv": b"frame,x_px\r\n" + b"0,1.5\r\n" * 1000, "after": 1}))
+                if socket.poll(1000 * PATIENCE_S):
+                    socket.recv()
+
+    def dying():
+        daemon = threading.Thread(target=answer_once_and_die)
+        daemon.start()
+        return daemon
+
+    replay = f"ipc://{tmp_path}/replay"
+    url = serve(*dashboard(room.endpoint, replay=replay))
+    address = f"{url}cage/csv?arena=a&table=positions&span_s=60"
+    daemon = dying()
+    with urlopen(address) as response, pytest.raises(IncompleteRead) as broken:
+        response.read()
+    assert broken.value.partial.splitlines()[-1].startswith(b'"INCOMPLETE')
+    daemon.join()
+
+    page.goto(url)
+    daemon = dying()
+    with page.expect_download() as download:
+        page.evaluate(
+            "href => Object.assign(document.createElement('a'), {href, download: ''}).click()", address
+        )
+    assert download.value.failure()
+    daemon.join()

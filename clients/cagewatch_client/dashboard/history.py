@@ -1,50 +1,65 @@
-"""What a cage's page asks of the daemon: its history, events, clips and tables, a note, and maintenance."""
+"""What a cage's page asks of its daemon: its history, events, clips and tables, a note, and maintenance."""
 
 import json
 import time
-from collections.abc import Callable, Mapping
-from itertools import chain
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
-from urllib.parse import quote
 
-from starlette.concurrency import run_in_threadpool
+from anyio import CapacityLimiter, to_thread
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from cagewatch_client import ProtocolError, Refused, Requests
+from cagewatch_client.dashboard.download import Download
+from cagewatch_client.dashboard.relay import Relay
+
+THREADS = 40  # For each daemon, so that one that hangs takes none from the others.
 
 
-def history_routes(daemon: Requests) -> list[BaseRoute]:
-    def history(query: QueryParams) -> Response:
-        return JSONResponse(daemon.history(query["arena"], *_span(query)))
+class Daemon:
+    """Each method answers the route of its name. It gets the query or the JSON, and may block."""
 
-    def events(query: QueryParams) -> Response:
+    def __init__(self, relay: Relay) -> None:
+        self._relay, self._requests = relay, Requests(relay.rack)
+        self.threads = CapacityLimiter(THREADS)
+
+    @property
+    def away(self) -> bool:
+        """A browser has few connections, and those that waited for one rack would hold up all the others."""
+        return self._relay.rack.name is not None and self._relay.link != "up"
+
+    def history(self, query: QueryParams) -> Response:
+        return JSONResponse(self._requests.history(query["arena"], *_span(query)))
+
+    def events(self, query: QueryParams) -> Response:
         before, limit = int(query["before"]) if "before" in query else None, int(query.get("limit", 50))
         kinds, without = query.getlist("kind"), query.getlist("without")
-        return JSONResponse(daemon.events(query["arena"], before, kinds, without, limit))
+        return JSONResponse(self._requests.events(query["arena"], before, kinds, without, limit))
 
-    def clip(query: QueryParams) -> Response:
-        return Response(daemon.clip(query["arena"], float(query["time"])), media_type="video/mp4")
+    def clip(self, query: QueryParams) -> Response:
+        return Response(self._requests.clip(query["arena"], float(query["time"])), media_type="video/mp4")
 
-    def csv(query: QueryParams) -> Response:
+    def csv(self, query: QueryParams) -> Response:
         arena, table = query["arena"], query["table"]
-        parts = daemon.csv(arena, table, *_span(query))
-        first = next(parts)  # Any refusal comes now, while it can still be shown.
-        saved_as = f"attachment; filename*=UTF-8''{quote(f'{arena}-{table}.csv', safe='')}"
-        return StreamingResponse(chain([first], parts), 200, {"content-disposition": saved_as}, "text/csv")
+        name = "-".join(filter(None, [self._relay.rack.name, arena, table]))
+        return Download(f"{name}.csv", self._requests.csv(arena, table, *_span(query)), self.threads)
 
-    def note(body: Mapping[str, Any]) -> Response:
-        return JSONResponse(daemon.note(body["arena"], body["text"]))
+    def note(self, body: Mapping[str, Any]) -> Response:
+        return JSONResponse(self._requests.note(body["arena"], body["text"]))
 
-    def maintenance(body: Mapping[str, Any]) -> Response:
-        daemon.maintenance(body["arena"], body["on"], body["minutes"])
+    def maintenance(self, body: Mapping[str, Any]) -> Response:
+        self._requests.maintenance(body["arena"], body["on"], body["minutes"])
         return JSONResponse(None)
 
+
+def history_routes(relays: Sequence[Relay]) -> list[BaseRoute]:
+    daemons = {relay.rack.name: Daemon(relay) for relay in relays}
+    questions = Daemon.history, Daemon.events, Daemon.clip, Daemon.csv
     return [
-        *(_route(answer, "GET") for answer in (history, events, clip, csv)),
-        *(_route(answer, "POST") for answer in (note, maintenance)),
+        *(_route(daemons, answer, "GET") for answer in questions),
+        *(_route(daemons, answer, "POST") for answer in (Daemon.note, Daemon.maintenance)),
     ]
 
 
@@ -53,13 +68,17 @@ def _span(query: QueryParams) -> tuple[float, float]:
     return now - float(query["span_s"]), now
 
 
-def _route(answer: Callable[[Any], Response], method: str) -> Route:
-    """It is named after the function, which gets the query or the JSON, and may block."""
-
+def _route(
+    daemons: Mapping[str | None, Daemon], answer: Callable[[Daemon, Any], Response], method: str
+) -> Route:
     async def respond(request: Request) -> Response:
+        if not (daemon := daemons.get(request.query_params.get("rack"))):
+            return PlainTextResponse("There is no such rack. Open the cage from the wall.", 404)
         try:
+            if daemon.away:
+                raise TimeoutError
             given = json.loads(await request.body()) if method == "POST" else request.query_params
-            return await run_in_threadpool(answer, given)
+            return await to_thread.run_sync(answer, daemon, given, limiter=daemon.threads)
         except Refused as error:
             return PlainTextResponse(str(error), 400)
         except TimeoutError:

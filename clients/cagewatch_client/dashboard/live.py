@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,11 +20,17 @@ POLICY_VIOLATION = 1008
 
 
 class Viewer:
-    """To `{"watch": {camera: size}}` it answers with the new previews, and then with the room or `null`."""
+    """To `{"watch": {camera: size}}` it answers with the new previews, and then with the room or `null`.
 
-    def __init__(self, socket: WebSocket, relay: Relay, room: Callable[[], Mapping[str, Any]]) -> None:
-        self._socket, self._relay, self._room = socket, relay, room
-        self._sent_s: dict[str, float] = {}
+    The camera of a rack is written `rack/camera`.
+    """
+
+    def __init__(
+        self, socket: WebSocket, relays: Sequence[Relay], room: Callable[[], Mapping[str, Any]]
+    ) -> None:
+        self._socket, self._room = socket, room
+        self._relays = {relay.rack.name or "": relay for relay in relays}
+        self._sent_s: dict[tuple[Relay, str], float] = {}
         self._room_due_s = -math.inf
 
     async def serve(self) -> None:
@@ -32,11 +38,20 @@ class Viewer:
         try:
             with suppress(WebSocketDisconnect):
                 while (sizes := await self._wish()) is not None:
-                    self._relay.wish(self, sizes)
-                    await self._answer(sizes)
+                    await self._answer(self._pass_on(sizes))
                 await self._socket.close(POLICY_VIOLATION, 'Send {"watch": {camera: "small" or "large"}}.')
         finally:
-            self._relay.wish(self, {})
+            self._pass_on({})
+
+    def _pass_on(self, sizes: Mapping[str, str]) -> list[tuple[Relay, str]]:
+        """Tell each relay its part of a wish. Returns the cameras, each with its relay."""
+        parts: dict[str, dict[str, str]] = {}
+        for name, size in sizes.items():
+            rack, _, camera = name.rpartition("/")
+            parts.setdefault(rack, {})[camera] = size
+        for rack, relay in self._relays.items():
+            relay.wish(self, parts.get(rack, {}))
+        return [(relay, camera) for rack, relay in self._relays.items() for camera in parts.get(rack, ())]
 
     async def _wish(self) -> dict[str, str] | None:
         with suppress(ValueError, KeyError, RecursionError):  # Not JSON, or not text.
@@ -45,14 +60,14 @@ class Viewer:
                     return sizes
         return None
 
-    async def _answer(self, sizes: Mapping[str, str]) -> None:
+    async def _answer(self, cameras: Sequence[tuple[Relay, str]]) -> None:
         sent = False
         while not sent and time.monotonic() < self._room_due_s:
             await asyncio.sleep(GATHER_S)
-            for camera in sizes:
-                preview = self._relay.preview(camera)
-                if preview and preview.at_s != self._sent_s.get(camera):
-                    self._sent_s[camera], sent = preview.at_s, True
+            for relay, camera in cameras:
+                preview = relay.preview(camera)
+                if preview and preview.at_s != self._sent_s.get((relay, camera)):
+                    self._sent_s[relay, camera], sent = preview.at_s, True
                     await self._socket.send_bytes(_framed(preview))
         if due := time.monotonic() >= self._room_due_s:
             self._room_due_s = time.monotonic() + ROOM_S
@@ -62,5 +77,6 @@ class Viewer:
 def _framed(preview: Dated[Preview]) -> bytes:
     """The length of the JSON in four bytes, the JSON, and the JPEG."""
     fields = {key: value for key, value in preview.value.body.items() if not isinstance(value, bytes)}
-    header = json.dumps({**fields, "age_s": preview.age_s}, separators=(",", ":")).encode()
+    fields |= {"rack": preview.value.rack, "age_s": preview.age_s}
+    header = json.dumps(fields, separators=(",", ":")).encode()
     return len(header).to_bytes(4) + header + preview.value.jpeg

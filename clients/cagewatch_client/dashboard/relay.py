@@ -1,20 +1,19 @@
-"""One subscription to the daemon for all browsers: its newest statuses, and the previews that they show."""
+"""One subscription to a daemon for all browsers: its newest statuses, and the previews that they show."""
 
 import logging
 import math
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from cagewatch_client import Preview, ProtocolError, Status, Subscriber
+from cagewatch_client import Preview, ProtocolError, Rack, Status, Subscriber
+from cagewatch_client.protocol import SILENCE_S, STATUSES
 
 log = logging.getLogger(__name__)
 
-SILENCE_S = 3.5  # Three statuses have been missed.
 WISH_S = 3.0  # A browser renews its wish twice a second, unless it is frozen or cut off.
-TURN_S = 0.05
+TURN_S = 0.1
 Kind = TypeVar("Kind")
 
 
@@ -30,10 +29,11 @@ class Dated(NamedTuple, Generic[Kind]):
 
 
 class Relay:
-    """Its thread alone uses the subscriber. Other threads read copies of its tables, so no lock is needed."""
+    """Only the thread in `run` uses the subscriber. Others read copies of its tables, so need no lock."""
 
-    def __init__(self, subscriber: Subscriber) -> None:
-        self._subscriber = subscriber
+    def __init__(self, rack: Rack) -> None:
+        self.rack = rack
+        self._subscriber = Subscriber([rack], STATUSES)
         self._statuses: dict[str, Dated[Status]] = {}
         self._previews: dict[str, Dated[Preview]] = {}
         self._wishes: dict[object, Dated[Mapping[str, str]]] = {}
@@ -41,17 +41,6 @@ class Relay:
         self._complaint: str | None = None
         self.watched: Mapping[str, str] = {}
         """The size that the daemon is asked for, by camera."""
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        stop = threading.Event()
-        thread = threading.Thread(target=self._run, args=[stop], name="relay", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
 
     def wish(self, viewer: object, sizes: Mapping[str, str]) -> None:
         """Say which cameras a browser shows, in place of its last wish."""
@@ -63,17 +52,17 @@ class Relay:
     def preview(self, camera: str) -> Dated[Preview] | None:
         return self._previews.get(camera)
 
-    def room(self) -> dict[str, Any]:
-        """While the daemon is away, the cameras are those that it last had."""
-        statuses = self._statuses.copy().values()
-        stopped = all(status.value.state == "stopped" for status in statuses)
-        return {
-            "link": "no daemon" if stopped or time.monotonic() - self._heard_s > SILENCE_S else "up",
-            "now": time.time(),
-            "cameras": [{**status.value.body, "age_s": status.age_s} for status in statuses],
-        }
+    @property
+    def link(self) -> str:
+        stopped = all(status.value.state == "stopped" for status in self._statuses.copy().values())
+        return "no daemon" if stopped or time.monotonic() - self._heard_s > SILENCE_S else "up"
 
-    def _run(self, stop: threading.Event) -> None:
+    def cameras(self) -> list[dict[str, Any]]:
+        """While the daemon is away, they are those that it last had."""
+        daemon = {"rack": self.rack.name, "link": self.link}
+        return [{**each.value.body, **daemon, "age_s": each.age_s} for each in self._statuses.copy().values()]
+
+    def run(self, stop: threading.Event) -> None:
         tidied_s = -math.inf
         with self._subscriber:
             while not stop.is_set():
@@ -115,6 +104,6 @@ class Relay:
                     if wanted.get(camera) != "large":
                         wanted[camera] = wish.value[camera]
         if wanted != self.watched:
-            self._subscriber.watch(wanted)
+            self._subscriber.watch(wanted, self.rack.name)
             self.watched = wanted
             self._previews = {camera: each for camera, each in self._previews.items() if camera in wanted}

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from cagewatch.cli.daemons import Racks, Replay, SecretKey, ServerKey, daemons_of
 from cagewatch.cli.serving import LOOPBACK, Browse, Certificate, Host, PasswordFile, Port, Serving
 from cagewatch.errors import InputError
 
@@ -20,26 +21,26 @@ def dashboard(
             help="Where the daemon publishes, if not the default. Its config also gives the set-up page.",
         ),
     ] = None,
-    replay: Annotated[str | None, typer.Option(help="Where the daemon answers, if behind a tunnel.")] = None,
+    racks: Racks = None,
+    replay: Replay = None,
     previews: Annotated[str | None, typer.Option(help="Where its previews are, if behind a tunnel.")] = None,
-    server_key: Annotated[Path | None, typer.Option(help="The daemon's public key file.")] = None,
-    secret_key: Annotated[Path | None, typer.Option(help="This client's secret key file.")] = None,
+    server_key: ServerKey = None,
+    secret_key: SecretKey = None,
     host: Host = LOOPBACK,
     port: Port = PORT,
     password_file: PasswordFile = None,
     certificate: Certificate = None,
     browse: Browse = True,
 ) -> None:
-    """Watch a daemon's cages in the browser."""
-    from cagewatch_client import DEFAULT_ENDPOINT
+    """Watch the cages of a daemon, or of many racks, in the browser."""
     from cagewatch_client.dashboard import app
 
-    endpoint, setup = daemon or DEFAULT_ENDPOINT, []
-    if endpoint.lower().endswith(".toml"):
+    endpoint, setup = daemons_of(daemon, racks), []
+    if daemon and daemon.lower().endswith(".toml"):
         from cagewatch.cli.setup import live_setup_routes
         from cagewatch.config import load_config
 
-        path = Path(endpoint)
+        path = Path(daemon)
         config = load_config(path).daemon
         if config.secret_key and not secret_key:
             raise InputError(f"{path}: this daemon has keys. Give --server-key and --secret-key.")

@@ -2,17 +2,21 @@
 
 import json
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cagewatch.cli.daemons import Racks, Replay, SecretKey, ServerKey, daemons_of
 from cagewatch.errors import InputError
 
 if TYPE_CHECKING:
-    from cagewatch_client import Gap, Message, Restart, Subscriber
+    from cagewatch_client import Subscriber
+    from cagewatch_client.messages import Item
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +27,7 @@ def listen(
     endpoint: Annotated[
         str | None, typer.Argument(help="Where the daemon publishes, if not the default.")
     ] = None,
+    racks: Racks = None,
     topic: Annotated[
         list[str] | None, typer.Option(help="Only topics that start so; may be repeated.")
     ] = None,
@@ -34,19 +39,19 @@ def listen(
     bookmark: Annotated[
         Path | None, typer.Option(help="A file that keeps the last event id, to resume from next time.")
     ] = None,
-    replay: Annotated[str | None, typer.Option(help="Where the daemon replays, if behind a tunnel.")] = None,
-    server_key: Annotated[Path | None, typer.Option(help="The daemon's public key file.")] = None,
-    secret_key: Annotated[Path | None, typer.Option(help="This client's secret key file.")] = None,
+    replay: Replay = None,
+    server_key: ServerKey = None,
+    secret_key: SecretKey = None,
 ) -> None:
-    """Print the daemon's stream as JSON lines."""
-    from itertools import chain, islice
+    """Print the stream of a daemon, or of many racks, as JSON lines."""
+    from itertools import islice
 
-    from cagewatch_client import DEFAULT_ENDPOINT, Message, ProtocolError, Subscriber
+    from cagewatch_client import Message, Subscriber
 
-    endpoint = endpoint or DEFAULT_ENDPOINT
+    daemons = daemons_of(endpoint, racks)
     try:
         subscriber = Subscriber(
-            endpoint,
+            daemons,
             topic or "",
             newest_only=newest,
             after=after,
@@ -59,22 +64,38 @@ def listen(
         raise InputError(error) from None
     # Ctrl-C is the ordinary way to stop. The subscriber must see it, or it would mark an unprinted event.
     with suppress(KeyboardInterrupt), subscriber:
-        try:
-            for item in islice(chain(_first(subscriber, endpoint), subscriber), count):
-                if isinstance(item, Message):
-                    line = {"topic": item.topic, **item.body}
-                else:
-                    line = {"notice": type(item).__name__.lower(), **asdict(item)}
-                print(json.dumps(line, ensure_ascii=False), flush=True)
-        except ProtocolError as error:
-            raise InputError(f"{endpoint}: {error}. Check the endpoint and both versions.") from None
+        items = _of_one(subscriber, daemons) if isinstance(daemons, str) else _of_racks(subscriber)
+        for item in islice(items, count):
+            if isinstance(item, Message):
+                line = {"rack": item.rack, "topic": item.topic, **item.body}
+            else:
+                line = {"notice": type(item).__name__.lower(), **asdict(item)}
+            if item.rack is None:
+                del line["rack"]
+            print(json.dumps(line, ensure_ascii=False), flush=True)
 
 
-def _first(subscriber: "Subscriber", endpoint: str) -> "list[Message | Gap | Restart]":
-    """ZeroMQ is as silent about a wrong key as about a daemon that has not started."""
+def _of_one(subscriber: "Subscriber", endpoint: str) -> "Iterator[Item]":
+    from cagewatch_client import ProtocolError
+
     try:
-        return [subscriber.receive(SILENCE_S)]
-    except TimeoutError:
-        if not subscriber.attached:
-            log.warning("nothing from %s yet. If the daemon runs, check the topics and keys", endpoint)
-        return []
+        try:
+            yield subscriber.receive(SILENCE_S)
+        except TimeoutError:  # ZeroMQ is as silent about a wrong key as about a daemon that has not started.
+            if not subscriber.attached:
+                log.warning("nothing from %s yet. If the daemon runs, check the topics and keys", endpoint)
+        yield from subscriber
+    except ProtocolError as error:
+        raise InputError(f"{endpoint}: {error}. Check the endpoint and both versions.") from None
+
+
+def _of_racks(subscriber: "Subscriber") -> "Iterator[Item]":
+    """A rack that cannot be understood does not end the others."""
+    from cagewatch_client import ProtocolError
+
+    complain = lru_cache(maxsize=4096)(partial(log.warning, "%s. Check the endpoint and both versions"))
+    while True:
+        try:
+            yield subscriber.receive()
+        except ProtocolError as error:
+            complain(str(error))

@@ -8,15 +8,17 @@ import { ask } from "./common.js";
  *   heading_deg: number | null, outline: Ring, midline_px?: Ring}} Body
  * @typedef {{arena: string, outline: Ring | null, exclude: Ring[], zones: Record<string, Ring>,
  *   disturbed: boolean, animals: Body[]}} Scene
- * @typedef {{camera: string, run: string, frame: number, time: number, age_s: number, width: number,
- *   height: number, to_first: number[], arenas: Scene[], image: ImageBitmap}} Preview
+ * @typedef {{rack: string | null, camera: string, run: string, frame: number, time: number, age_s: number,
+ *   width: number, height: number, to_first: number[], arenas: Scene[], image: ImageBitmap}} Preview
  * @typedef {{animal: number, state: string, unseen_s: number, behaviors: string[], zones: string[],
  *   welfare_low: boolean, changes: string[], class: string | null}} Animal
  * @typedef {{arena: string, disturbed: boolean, maintenance: {since: number, until: number} | null,
  *   species?: string, animals: Animal[]}} Arena
  * @typedef {{camera: string, state: string, reason: string | null, time: number, age_s: number, fps: number,
- *   recording: boolean, faults: {kind: string, reason: string}[], arenas: Arena[]}} Camera
- * @typedef {{link: "up" | "no daemon" | "no dashboard", now: number, cameras: Camera[], endpoint: string,
+ *   recording: boolean, faults: {kind: string, reason: string}[], arenas: Arena[], rack: string | null,
+ *   link: string}} Camera
+ * @typedef {{rack: string | null, endpoint: string, link: "up" | "no daemon"}} Rack
+ * @typedef {{link: "up" | "no daemon" | "no dashboard", now: number, cameras: Camera[], racks: Rack[],
  *   setup: boolean}} Room
  * @typedef {Record<string, "small" | "large">} Sizes
  * @typedef {{onPreview?: (preview: Preview) => void, onRoom?: (room: Room) => void}} Listeners
@@ -24,13 +26,24 @@ import { ask } from "./common.js";
 
 const SILENCE_MS = 4000;
 const RETRY_MS = 1000;
+/** The one rack that this page is about, if any. */
+export const RACK = new URLSearchParams(location.search).get("rack");
+
+/**
+ * What tells a camera or an arena from one of the same name on another rack.
+ * @param {string | null} rack
+ * @param {string} name
+ */
+export function fullName(rack, name) {
+  return rack ? `${rack}/${name}` : name;
+}
 
 /** It reconnects by itself, and asks for no previews while the page is hidden. */
 export class Live {
   /** @type {Sizes} */
   #sizes = {};
   /** @type {Room} */
-  #room = { link: "no dashboard", now: 0, cameras: [], endpoint: "", setup: false };
+  #room = { link: "no dashboard", now: 0, cameras: [], racks: [], setup: false };
   #roomMs = 0;
   #listeners;
 
@@ -40,13 +53,14 @@ export class Live {
     this.#connect();
   }
 
-  /** @param {Sizes} sizes The cameras to get previews of, in place of those before. */
+  /** @param {Sizes} sizes The cameras to get previews of, by their full names, in place of those before. */
   watch(sizes) {
     this.#sizes = sizes;
   }
 
   #connect() {
-    const socket = new WebSocket(`${location.origin.replace("http", "ws")}/live`);
+    const query = RACK ? `?${new URLSearchParams({ rack: RACK })}` : "";
+    const socket = new WebSocket(`${location.origin.replace("http", "ws")}/live${query}`);
     const askForMore = () => socket.send(JSON.stringify({ watch: document.hidden ? {} : this.#sizes }));
     const giveUp = () => {
       clearTimeout(watchdog);

@@ -4,8 +4,8 @@ import { ask, byId, make } from "../common.js";
 import { conditionOf, noticeOf, refill, stateOf, troublesOf } from "../live/condition.js";
 import { Picture } from "../live/picture.js";
 import { behaviorName, spaced } from "../live/words.js";
-import { Live } from "../live.js";
-import { ARENA, reasonOf } from "./daemon.js";
+import { fullName, Live, RACK } from "../live.js";
+import { ARENA, addressOf, reasonOf } from "./daemon.js";
 import { listEvents } from "./events.js";
 import { Panels } from "./panels.js";
 import { dot } from "./tbof.js";
@@ -30,8 +30,8 @@ const live = new Live({
   },
 });
 
-document.title = `${ARENA} · cagewatch`;
-byId("name", HTMLElement).textContent = ARENA;
+document.title = `${fullName(RACK, ARENA)} · cagewatch`;
+byId("name", HTMLElement).textContent = fullName(RACK, ARENA);
 byId("picture", HTMLElement).append(picture.element);
 byId("note", HTMLFormElement).onsubmit = async (event) => {
   event.preventDefault();
@@ -52,7 +52,7 @@ async function order(what, fields, success) {
   const outcome = byId("outcome", HTMLElement);
   outcome.textContent = "";
   try {
-    await ask(`/cage/${what}`, { arena: ARENA, ...fields });
+    await ask(addressOf(what, {}), { arena: ARENA, ...fields });
   } catch (error) {
     Object.assign(outcome, { className: "bad", textContent: reasonOf(error) });
     return false;
@@ -65,7 +65,9 @@ async function order(what, fields, success) {
 /** @param {Room} room */
 function onRoom(room) {
   const notices = troublesOf(room).map(noticeOf);
-  const camera = room.cameras.find(({ arenas }) => arenas.some(({ arena }) => arena === ARENA));
+  const camera = room.cameras.find(
+    ({ rack, arenas }) => rack === RACK && arenas.some(({ arena }) => arena === ARENA),
+  );
   const arena = camera?.arenas.find(({ arena }) => arena === ARENA);
   const condition = camera && arena && conditionOf(room, camera, arena);
   if (condition) notices.push(...condition.alerts.map(noticeOf));
@@ -82,7 +84,7 @@ function onRoom(room) {
   state.className = `badge ${condition?.tone ?? "unknown"}`;
   picture.setOutage(condition?.outage ?? "No data");
   picture.element.style.setProperty("--shape", String(picture.shape ?? 4 / 3));
-  live.watch(camera ? { [camera.camera]: "large" } : {});
+  live.watch(camera ? { [fullName(RACK, camera.camera)]: "large" } : {});
   panels.age(room.link === "up" && camera ? camera.time : Infinity);
   maintenance.classList.toggle("primary", Boolean(arena?.maintenance));
   refill(maintenance, [new Text(arena?.maintenance ? "End maintenance" : "Start maintenance")]);

@@ -1,6 +1,7 @@
 // Asks the daemon about this page's arena. docs/protocol.md has the answers' fields.
 
 import { ask } from "../common.js";
+import { RACK } from "../live.js";
 
 /**
  * @typedef {{days: string[], bin_s: number, rates: (number | null)[][], dark: boolean[]}} Actogram
@@ -24,7 +25,7 @@ export const ARENA = new URLSearchParams(location.search).get("arena") ?? "";
  * @param {Query} query
  */
 export function addressOf(what, query) {
-  const pairs = Object.entries({ arena: ARENA, ...query }).flatMap(([key, value]) =>
+  const pairs = Object.entries({ rack: RACK, arena: ARENA, ...query }).flatMap(([key, value]) =>
     [value ?? []].flat().map((each) => [key, String(each)]),
   );
   return `/cage/${what}?${new URLSearchParams(pairs)}`;

@@ -4,12 +4,13 @@ import { make } from "../common.js";
 import { clock, duration, spaced } from "./words.js";
 
 /**
- * @import { Animal, Arena, Camera, Room } from "../live.js"
+ * @import { Animal, Arena, Camera, Rack, Room } from "../live.js"
  * @typedef {{level: "bad" | "warn", title: string, detail?: string}} Alert
  * @typedef {{state: string, tone: string, outage: string, alerts: Alert[], maintenance: string}} Condition
  */
 
 const MISSING_S = 60; // An animal is not found until it first moves, which is seldom later.
+export const NAMES_IN_A_NOTICE = 8;
 const HIDDEN_S = 4 * 3600; // As in the alert rule for Prometheus.
 /** @type {Record<string, string>} */
 const OUTAGES = {
@@ -19,6 +20,8 @@ const OUTAGES = {
   ended: "Recording ended",
   stopped: "Daemon stopped",
 };
+/** @type {Record<string, string>} */
+const CAMERA_FAULTS = { video: "Not recording", overload: "Dropping frames" };
 /** @type {Record<string, string>} */
 const FAULTS = {
   store: "Data is not being stored",
@@ -45,10 +48,10 @@ export function stateOf({ state, behaviors }) {
 export function conditionOf(room, camera, arena) {
   const maintenance = arena.maintenance ? `Maintenance until ${clock(arena.maintenance.until)}` : "";
   const alerts = arena.animals.flatMap((animal) => alarmsOf(animal, arena));
-  if (room.link !== "up")
+  if (room.link !== "up" || camera.link !== "up")
     return { state: "unknown", tone: "unknown", outage: "No data", alerts, maintenance };
   for (const { kind, reason } of camera.faults) {
-    if (kind === "video") alerts.push({ level: "warn", title: "Not recording", detail: reason });
+    if (kind in CAMERA_FAULTS) alerts.push({ level: "warn", title: CAMERA_FAULTS[kind], detail: reason });
   }
   if (camera.state !== "up") {
     const outage = OUTAGES[camera.state] ?? `Camera ${camera.state}`;
@@ -112,24 +115,67 @@ function nameOf(animal, arena) {
 }
 
 /**
- * What is wrong with the link or the daemon as a whole.
+ * What is wrong with the link or with whole daemons. What several racks have in common is said once.
  * @param {Room} room
  * @returns {Alert[]}
  */
 export function troublesOf(room) {
-  const silentS = Math.min(...room.cameras.map((camera) => camera.age_s));
-  const since = room.cameras.length ? `The last news came at ${clock(room.now - silentS)}. ` : "";
   if (room.link === "no dashboard") {
-    return [{ level: "bad", title: "No connection to the dashboard", detail: `${since}Trying again` }];
+    const detail = `${lastNews(room, room.cameras)}Trying again`;
+    return [{ level: "bad", title: "No connection to the dashboard", detail }];
   }
-  if (room.link === "no daemon") {
-    const detail = `${since}Listening at ${room.endpoint}`;
-    if (since) return [{ level: "bad", title: "The daemon has stopped or cannot be reached", detail }];
-    return [{ level: "warn", title: "Waiting for the daemon", detail }];
-  }
-  return (room.cameras[0]?.faults ?? [])
-    .filter(({ kind }) => kind !== "video")
+  if (!room.racks.length) return [{ level: "warn", title: "There is no such rack" }];
+  const troubles = room.racks.flatMap((each) =>
+    (each.link === "up" ? faultsOf(room, each.rack) : [silenceOf(room, each)]).map((alert) => ({
+      ...alert,
+      rack: each.rack,
+    })),
+  );
+  if (!room.racks[0].rack) return troubles;
+  return [...new Set(troubles.map(({ title }) => title))].map((title) => {
+    const alike = troubles.filter((each) => each.title === title);
+    const racks = [...new Set(alike.map(({ rack }) => rack))];
+    const names = racks.slice(0, NAMES_IN_A_NOTICE).join(", ") + theRest(racks.length);
+    const detail = racks.length > 1 ? undefined : alike.map((each) => each.detail).join("; ");
+    return { level: alike[0].level, title: `${names}: ${title}`, detail };
+  });
+}
+
+/** @param {number} count How many there are, of which a notice names the first. */
+export function theRest(count) {
+  return count > NAMES_IN_A_NOTICE ? ` and ${count - NAMES_IN_A_NOTICE} more` : "";
+}
+
+/**
+ * @param {Room} room
+ * @param {string | null} rack
+ * @returns {Alert[]}
+ */
+export function faultsOf(room, rack) {
+  return (room.cameras.find((camera) => camera.rack === rack)?.faults ?? [])
+    .filter(({ kind }) => !(kind in CAMERA_FAULTS))
     .map(({ kind, reason }) => ({ level: "bad", title: FAULTS[kind] ?? spaced(kind), detail: reason }));
+}
+
+/**
+ * @param {Room} room
+ * @param {Rack} rack
+ * @returns {Alert}
+ */
+function silenceOf(room, { rack, endpoint }) {
+  const cameras = room.cameras.filter((camera) => camera.rack === rack);
+  const detail = `${lastNews(room, cameras)}Listening at ${endpoint}`;
+  if (cameras.length) return { level: "bad", title: "The daemon has stopped or cannot be reached", detail };
+  return { level: "warn", title: "Waiting for the daemon", detail };
+}
+
+/**
+ * @param {Room} room
+ * @param {Camera[]} cameras
+ */
+function lastNews(room, cameras) {
+  const silentS = Math.min(...cameras.map((camera) => camera.age_s));
+  return cameras.length ? `The last news came at ${clock(room.now - silentS)}. ` : "";
 }
 
 /** @param {Alert} alert */

@@ -21,6 +21,8 @@ export class Picture {
   #past = [];
   #box = { width: 0, height: 0 };
   #outage = "";
+  /** @type {number | undefined} Width over height, once known. */
+  shape;
 
   /** @param {string} arena */
   constructor(arena) {
@@ -40,12 +42,6 @@ export class Picture {
     return scale * this.latest.preview.width > SMALL_PX ? "large" : "small";
   }
 
-  /** Width over height, once known. */
-  get shape() {
-    const crop = this.latest && cropOf(this.latest.preview, this.latest.scene);
-    return crop && crop.width / crop.height;
-  }
-
   /**
    * @param {Preview} preview
    * @param {Scene} scene
@@ -55,7 +51,16 @@ export class Picture {
     this.#past = broken ? [] : this.#past.filter(({ time }) => Math.abs(preview.time - time) < TRAIL_S);
     this.#past.push({ time: preview.time, scene });
     this.latest = { preview, scene, takenMs: performance.now() - 1000 * preview.age_s };
+    const crop = cropOf(preview, scene);
+    this.shape = crop.width / crop.height;
     this.#draw();
+    this.#cover();
+  }
+
+  /** Frees its pixels, of which a thousand cages would hold hundreds of megabytes. */
+  forget() {
+    if (!this.latest) return;
+    [this.latest, this.#past, this.#canvas.width] = [undefined, [], 0];
     this.#cover();
   }
 

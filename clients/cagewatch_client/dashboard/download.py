@@ -1,0 +1,43 @@
+"""Sends a table as its pages come, in such a way that one that breaks off cannot pass for whole."""
+
+import logging
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from anyio import CapacityLimiter, to_thread
+from starlette.responses import StreamingResponse
+from starlette.types import Send
+
+from cagewatch_client import ProtocolError, Refused
+
+log = logging.getLogger(__name__)
+
+# The quote is left open, so that a CSV reader stumbles where it would take this for one more row.
+BROKEN_OFF = b'"INCOMPLETE: the daemon did not send the rest of this table. Download it again.\r\n'
+
+
+class Download(StreamingResponse):
+    """A table may have gigabytes, so it is not gathered first.
+
+    If a page fails, the response is left without its end, and a browser then discards the file. For a program
+    or proxy that keeps it all the same, its last line says so.
+    """
+
+    def __init__(self, name: str, pages: Iterator[bytes], threads: CapacityLimiter) -> None:
+        self._first = next(pages)  # Any refusal comes now, while it can still be shown.
+        self._name, self._pages, self._threads = name, pages, threads
+        saved_as = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+        super().__init__((), 200, {"content-disposition": saved_as}, "text/csv")
+
+    async def stream_response(self, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        page: bytes | None = self._first
+        try:
+            while page is not None:
+                await send({"type": "http.response.body", "body": page, "more_body": True})
+                page = await to_thread.run_sync(lambda: next(self._pages, None), limiter=self._threads)
+        except (Refused, TimeoutError, ProtocolError) as error:
+            log.warning("the download of %s broke off: %s", self._name, error)
+            await send({"type": "http.response.body", "body": BROKEN_OFF, "more_body": True})
+        else:
+            await send({"type": "http.response.body"})
