@@ -16,6 +16,7 @@ from cagewatch import InputError
 from cagewatch.cli.app import app
 from cagewatch.service.history import downloads, events, heat
 from cagewatch.service.history.minutes import Bins, bouts
+from cagewatch.service.questions import Csv
 from cagewatch.simulation import Cage, Shelter, Sleep
 from cagewatch.store.bouts import Bouts
 from cagewatch.store.database import owning, transaction
@@ -68,6 +69,24 @@ def test_the_work_grows_no_faster_than_the_span(tmp_path):
                 == 60 * count
             )
     assert steps.count(2000) < 12 * steps.count(200)
+
+
+def test_a_download_of_minutes_grows_no_faster_than_its_span(tmp_path):
+    config, steps = config_for(tmp_path), []
+    with owning(tmp_path) as database:
+        hours = [(3600 * hour,) for hour in range(24 * 40)]
+        with transaction(database):
+            database.executemany("INSERT INTO summaries VALUES ('cage', ?, 0, 1, 60, 0, 0, 0, 0, 0)", hours)
+            database.executemany("INSERT INTO bouts VALUES ('cage', ?, 0, 'groom', 60, 0, 60)", hours[1:])
+        database.set_progress_handler(lambda: steps.append(days), 100)
+        for days in 4, 40:
+            asked, text = Csv(ask="csv", arena="cage", table="minutes", start=0, stop=days * 86_400), b""
+            for _ in range(days):
+                page = downloads.csv_page(database, config, asked)
+                asked, text = asked.model_copy(update={"after": page["after"]}), text + page["csv"]
+            rows = csv.DictReader(io.StringIO(text.decode()))
+            assert sum(float(row["groom_s"]) for row in rows) == 60 * (24 * days - 1)
+    assert steps.count(40) < 12 * steps.count(4)
 
 
 @pytest.mark.parametrize("seed", range(5))

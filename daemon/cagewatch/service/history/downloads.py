@@ -30,6 +30,9 @@ MOST_ROWS = 500_000  # That are looked at for one page.
 SLICE_ROWS = 1024
 WORMS_PAGE_S = 3600  # Thousands of worms may come and go in a day.
 KINDS = f"SELECT DISTINCT kind FROM {BOUTS.name} WHERE arena = ? AND minute >= ? AND minute < ? ORDER BY 1"
+MOST_DOWNLOADS = 64  # Whose kinds are remembered.
+
+_found_kinds: dict[tuple[Path, str, Bins], list[str]] = {}
 
 
 def csv_page(database: sqlite3.Connection, config: Config, question: Csv) -> dict[str, Any]:
@@ -50,7 +53,7 @@ def _minutes(database: sqlite3.Connection, config: Config, question: Csv) -> tup
     start = min(max(whole.start, (question.after or 0) // 60 * 60), whole.stop)
     worms = holds_worms(config, arena)
     bins = Bins(start, min(start + (WORMS_PAGE_S if worms else DAY_S), whole.stop), 60)
-    stored = [kind for (kind,) in database.execute(KINDS, (arena, whole.start, whole.stop))]
+    stored = _kinds(database, config.daemon.data_dir, question, whole)
     usual = WORM_BEHAVIORS if worms else ("moving", *STILL, *SOCIAL)
     kinds = [*dict.fromkeys([*usual, *zones_of(config, arena), *stored])]
     sums, names = bouts(database, config, arena, bins, kinds), [*SUMS]
@@ -75,6 +78,17 @@ def _minutes(database: sqlite3.Connection, config: Config, question: Csv) -> tup
         }
     )
     return table.sort_by("minute"), bins.stop if bins.stop < whole.stop else None
+
+
+def _kinds(database: sqlite3.Connection, folder: Path, question: Csv, span: Bins) -> list[str]:
+    """Those that the first page found. Finding them reads the whole span, so no later page does it again."""
+    download = folder, question.arena, span
+    if question.after is None or download not in _found_kinds:
+        if len(_found_kinds) >= MOST_DOWNLOADS:
+            del _found_kinds[next(iter(_found_kinds))]
+        rows = database.execute(KINDS, (question.arena, span.start, span.stop))
+        _found_kinds[download] = [kind for (kind,) in rows]
+    return _found_kinds[download]
 
 
 def _rows(
