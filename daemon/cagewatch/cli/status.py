@@ -83,6 +83,8 @@ def _camera_lines(cameras: dict[str, Any]) -> Iterator[str]:
             yield f"  {camera['reason']}"
         if camera["video_fault"]:
             yield f"  video: {camera['video_fault']}"
+        if camera["overload"]:
+            yield f"  {camera['overload']}"
         for arena, period in camera["maintenance"].items():
             left = max(period["until"] - time.time(), 0) / 60
             yield f"  {arena}: in maintenance, and not measured, for another {left:.0f} min"

@@ -8,10 +8,11 @@ from typing import Annotated, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cagewatch.config.fields import ConfigPath, Count, Section
+from cagewatch.runtime import CONTROL_SOCKET
 from cagewatch_client.protocol import DEFAULT_ENDPOINT
 
 OFF = "off"
-DATA_DIR, CONTROL_SOCKET = Path("data"), "control.sock"
+DATA_DIR = Path("data")
 
 
 def host_and_port(address: str) -> tuple[IPv4Address, int]:
