@@ -1,6 +1,5 @@
 """Files that appear whole or not at all."""
 
-import filecmp
 import os
 import uuid
 from collections.abc import Iterable
@@ -35,11 +34,16 @@ class Draft:
     def publish(self, *, partial: bool = False) -> Path:
         """Returns where the file went. A partial result goes beside a different one, never over it."""
         target = self.target
-        while partial and target.exists() and not filecmp.cmp(target, self.path, shallow=False):
+        while partial and target.exists() and not self._equals(target):
             target = target.with_name(f"partial-{target.name}")
         with self.path.open("r+b") as file:
             os.fsync(file)
         return self.path.replace(target)
+
+    def _equals(self, other: Path) -> bool:
+        import filecmp
+
+        return filecmp.cmp(self.path, other, shallow=False)
 
     def __enter__(self) -> Self:
         return self

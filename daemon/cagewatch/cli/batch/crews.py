@@ -59,7 +59,8 @@ class Cluster:
         allow_pandas()  # Or dask warns that the workers have other libraries.
         with needing("cluster"):
             import distributed
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs errors with tracebacks.
+        for name in ("distributed", "distributed.client"):  # They would repeat our errors with tracebacks.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address, self._jobs, self._wait_s = address, jobs, wait_s
         self._answer_s = max(wait_s, LEAST_ANSWER_S)
         self._dask: Any = distributed
