@@ -55,15 +55,15 @@ tests:
     interval: 1m
     input_series:
       - *alive
-      - {series: 'cagewatch_animal_unseen_seconds{arena="cage1", animal="0"}', values: "0x60 0+60x190"}
-      - {series: 'cagewatch_animal_unseen_seconds{arena="cage1", animal="1"}', values: "0+60x250"}
+      - {series: 'cagewatch_animal_unseen_seconds{instance="rack1", arena="cage1", animal="1"}', values: "0x60 0+60x190"}
+      - {series: 'cagewatch_animal_unseen_seconds{instance="rack2", arena="cage1", animal="1"}', values: "0+60x250"}
     alert_rule_test:
       - alertname: CagewatchAnimalUnseen
         eval_time: 241m
         exp_alerts:
-          - exp_labels: {severity: warning, arena: cage1, animal: "1"}
+          - exp_labels: {severity: warning, instance: rack2, arena: cage1, animal: "1"}
             exp_annotations:
-              summary: "Animal 1 of cage1 has not been seen for 4 hours"
+              summary: "rack2: Animal 1 of cage1 has not been seen for 4 hours"
               action: "Look into the cage."
 
   - name: a tenth of the frames dropped, but not a hundredth, nor none of none

@@ -8,8 +8,8 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "cagewatch does not answer, so no cage is being tracked"
-          action: "Run `systemctl status cagewatch`."
+          summary: "{{ $labels.instance }}: cagewatch is down or cut off, so its cages may not be tracked"
+          action: "Check the network, and run `systemctl status cagewatch` there."
 
       # Also for a camera that is up only now and then, and for one that is up but whose frames are not tracked.
       - alert: CagewatchCameraDown
@@ -19,7 +19,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "Camera {{ $labels.camera }} gives no pictures"
+          summary: "{{ $labels.instance }}: Camera {{ $labels.camera }} gives no pictures"
           action: "`cagewatch status` gives the reason."
 
       - alert: CagewatchPictureFrozen
@@ -27,7 +27,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Camera {{ $labels.camera }} repeats one picture"
+          summary: "{{ $labels.instance }}: Camera {{ $labels.camera }} repeats one picture"
           action: "Compare its picture with the cage, and restart the camera."
 
       # Animals sleep in shelters for hours. Lower this where a cage has none.
@@ -35,14 +35,14 @@ groups:
         expr: cagewatch_animal_unseen_seconds > 4 * 3600
         labels: {severity: warning}
         annotations:
-          summary: "Animal {{ $labels.animal }} of {{ $labels.arena }} has not been seen for 4 hours"
+          summary: "{{ $labels.instance }}: Animal {{ $labels.animal }} of {{ $labels.arena }} has not been seen for 4 hours"
           action: "Look into the cage."
 
       - alert: CagewatchActivityLow
         expr: cagewatch_welfare_low == 1
         labels: {severity: critical}
         annotations:
-          summary: "Animal {{ $labels.animal }} of {{ $labels.arena }} is far less active than usual"
+          summary: "{{ $labels.instance }}: Animal {{ $labels.animal }} of {{ $labels.arena }} is far less active than usual"
           action: "Look into the cage."
 
       # Also for an output that is up only now and then.
@@ -51,7 +51,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "Output {{ $labels.output }} is down, so its triggers send nothing"
+          summary: "{{ $labels.instance }}: Output {{ $labels.output }} is down, so its triggers send nothing"
           action: "`cagewatch status` gives the reason."
 
       - alert: CagewatchDroppingFrames
@@ -61,14 +61,14 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Over 5% of the frames of camera {{ $labels.camera }} are not tracked"
+          summary: "{{ $labels.instance }}: Over 5% of the frames of camera {{ $labels.camera }} are not tracked"
           action: "Lower the size or rate of the pictures, or free a core."
 
       - alert: CagewatchRestarting
         expr: increase(cagewatch_restarts_total[30m]) > 3
         labels: {severity: warning}
         annotations:
-          summary: "The {{ $labels.part }} of camera {{ $labels.camera }} keeps being replaced"
+          summary: "{{ $labels.instance }}: The {{ $labels.part }} of camera {{ $labels.camera }} keeps being replaced"
           action: "`journalctl -u cagewatch` gives the reason."
 
       # At twice the floor, so that there is time to act before video stops; at 1 GB whatever the floor.
@@ -77,7 +77,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "The disk of the data directory is nearly full"
+          summary: "{{ $labels.instance }}: The disk of the data directory is nearly full"
           action: "Move old video away. cagewatch deletes nothing."
 
       - alert: CagewatchVideoStopped
@@ -85,14 +85,14 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "The video of camera {{ $labels.camera }} is not being recorded"
+          summary: "{{ $labels.instance }}: The video of camera {{ $labels.camera }} is not being recorded"
           action: "`cagewatch status` gives the reason."
 
       - alert: CagewatchStoreFailing
         expr: increase(cagewatch_store_errors_total[5m]) > 0
         labels: {severity: critical}
         annotations:
-          summary: "Tracks cannot be written to the data directory"
+          summary: "{{ $labels.instance }}: Tracks cannot be written to the data directory"
           action: "Free or mend the disk at once."
 
       - alert: CagewatchConfigRefused
@@ -100,5 +100,5 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "The config file was refused, so the next start may fail"
+          summary: "{{ $labels.instance }}: The config file was refused, so the next start may fail"
           action: "Mend what `cagewatch check` lists, and reload."

@@ -1,4 +1,4 @@
-# A whole config for a Prometheus on the daemon's host. To one that you have, add the rule file and the job.
+# A whole config for a Prometheus that has no other work. To one that you have, add the rule file and the job.
 
 global:
   scrape_interval: 15s
@@ -14,5 +14,5 @@ alerting:
 
 scrape_configs:
   - job_name: cagewatch  # The rules and the dashboard go by this name.
-    static_configs:
-      - targets: ["127.0.0.1:9556"]
+    file_sd_configs:
+      - files: [cagewatch.targets.yml]

@@ -1,13 +1,8 @@
 """The Prometheus config, the alert rules and the dashboard, against a real Prometheus and a real daemon."""
 
 import json
-import math
 import re
-import shutil
 import subprocess
-from contextlib import suppress
-from urllib.parse import urlencode
-from urllib.request import urlopen
 
 import pytest
 
@@ -26,41 +21,19 @@ laser = {{ serial = "/dev/serial/by-id/unplugged" }}
 AFTER_DAYS = "cagewatch_welfare_low"  # tests/service/test_metrics.py has it.
 
 
-class Prometheus:
-    def __init__(self, address):
-        self._address = address
-
-    def get(self, path, **query):
-        with urlopen(f"http://{self._address}/api/v1/{path}?{urlencode(query)}") as response:
-            return json.load(response)["data"]
-
-    def numbers(self, expression):
-        """The labels of each series for which an expression has a number."""
-        result = self.get("query", query=expression)["result"]
-        return [series["metric"] for series in result if math.isfinite(float(series["value"][1]))]
-
-    def scrapes(self):
-        with suppress(OSError):
-            return self.numbers('count_over_time(cagewatch_animal_unseen_seconds{job="cagewatch"}[1m]) > 4')
-
-
 @pytest.fixture
-def prometheus(deploy, program, start, clip, free_port, until, tmp_path):
-    """It runs on the shipped config, quicker, on other ports, and with no Alertmanager."""
-    metrics, address = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
+def prometheus(start_prometheus, deploy, start, clip, free_port, until, tmp_path):
+    metrics = f"127.0.0.1:{free_port()}"
     (tmp_path / "lab.toml").write_text(CONFIG.format(metrics=metrics, clip=clip))
     start("run", "lab.toml")
-    config = shutil.copytree(deploy / "prometheus", tmp_path / "prometheus") / "prometheus.yml"
-    text = config.read_text().replace("127.0.0.1:9556", metrics).replace("15s", "200ms")
-    config.write_text(text.replace('["127.0.0.1:9093"]', "[]"))
-    options = {"config.file": config, "storage.tsdb.path": tmp_path / "tsdb", "web.listen-address": address}
-    with subprocess.Popen([program("prometheus"), *(f"--{k}={v}" for k, v in options.items())]) as server:
-        try:
-            prometheus = Prometheus(address)
-            until(prometheus.scrapes)
-            yield prometheus
-        finally:
-            server.kill()
+    targets = (deploy / "prometheus/cagewatch.targets.yml").read_text()
+    prometheus = start_prometheus(targets.replace("127.0.0.1:9556", metrics))
+    until(
+        lambda: prometheus.numbers(
+            'count_over_time(cagewatch_animal_unseen_seconds{job="cagewatch"}[1m]) > 4'
+        )
+    )
+    return prometheus
 
 
 @pytest.mark.parametrize("command", ["check config prometheus.yml", "test rules cagewatch.rules.test.yml"])

@@ -1,5 +1,7 @@
 """Serves some routes and the static files, behind the guard and, off loopback, a login."""
 
+import asyncio
+import logging
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -58,6 +60,7 @@ class Server:
         )
         if address.password:
             app = Login(app, address.password, STATIC / "login.html")
+        logging.getLogger("uvicorn.error").addFilter(_is_a_fault)
         config = uvicorn.Config(
             Guard(app, None if address.password else (*LOOPBACK_NAMES, host)),
             ssl_certfile=address.certificate,
@@ -85,6 +88,11 @@ class Server:
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    """A request that Ctrl-C cuts short is none."""
+    return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
 
 
 def _bound(address: Address) -> socket.socket:
