@@ -7,7 +7,7 @@ import pkgutil
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from operator import call
 from typing import Any, Protocol
@@ -26,9 +26,10 @@ class Crew(Protocol):
     def room(self) -> int:
         """How many orders it takes at once. Raises InputError when there is no point in waiting."""
 
-    def submit(self, order: Order) -> Future[Outcome]: ...
+    def submit(self, order: Order) -> Future[Any]: ...
 
-    def outcome(self, order: Order, future: Future[Outcome]) -> Outcome: ...
+    def outcome(self, order: Order, future: Future[Any]) -> Outcome | None:
+        """Of a future that is done. None if it was lost on the way, and the order must be given again."""
 
     def close(self) -> None: ...
 
@@ -73,7 +74,6 @@ class Cluster:
                 f"{address}: no dask scheduler answers there: {str(error).rstrip('.') or repr(error)}. Check "
                 "the address, that `dask scheduler` runs, and for tls:// the certificates in dask's config."
             ) from None
-        self._executor = self._client.get_executor(pure=False)
         self._threads: int | None = None
         self._counted_s, self._manned_s = -float("inf"), time.monotonic()
 
@@ -95,23 +95,28 @@ class Cluster:
         room = AHEAD * (self._threads or 1)  # Orders that wait make an adaptive cluster start workers.
         return min(room, self._jobs or room)
 
-    def submit(self, order: Order) -> Future[Outcome]:
+    def submit(self, order: Order) -> Future[Any]:
+        """Its result is dask's own future, which `concurrent.futures.wait` would not take."""
         from dask.task_spec import Task
 
         # By name, so that a worker without cagewatch reports that, and does not die of unpickling.
         function = Task(None, pkgutil.resolve_name, f"{carry.__module__}:{carry.__name__}")
+        future: Future[Any] = Future()
         with self._connected():
-            future: Future[Outcome] = self._executor.submit(call, function, pickle.dumps(order))
+            task = self._client.submit(call, function, pickle.dumps(order), pure=False)
+            task.add_done_callback(future.set_result)
         return future
 
-    def outcome(self, order: Order, future: Future[Outcome]) -> Outcome:
+    def outcome(self, order: Order, future: Future[Any]) -> Outcome | None:
+        task = future.result()
         try:
-            return future.result()
+            outcome: Outcome = task.result(timeout=LEAST_ANSWER_S)
+            return outcome
         except self._dask.KilledWorker:
             return killed(order.video)
-        except CancelledError:
-            raise self._lost() from None
-        except Exception as error:  # `carry` raises nothing where it is installed as it is here.
+        except Exception as error:
+            if task.status != "error":  # With its worker, or with the scheduler, which `room` then finds.
+                return None
             remedy = "Install the same version of cagewatch there as here."
             return Outcome("unfit", f"a worker of {self._address} cannot track: {error!r}. {remedy}")
 
@@ -124,7 +129,4 @@ class Cluster:
         try:
             yield
         except Exception:  # Dask has no one error for a client that has lost its scheduler.
-            raise self._lost() from None
-
-    def _lost(self) -> InputError:
-        return InputError(f"{self._address}: the scheduler no longer answers. Start it again.")
+            raise InputError(f"{self._address}: the scheduler no longer answers. Start it again.") from None

@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cagewatch.cli.batch.crews import RECOUNT_S, Cluster, Cores, Crew
 from cagewatch.cli.batch.orders import Order, Outcome, Run
@@ -100,7 +100,7 @@ def _track(crew: Crew, plans: Sequence[Planned], with_events: bool) -> dict[str,
 
 
 def _outcomes(crew: Crew, waiting: deque[Planned]) -> Iterator[tuple[Planned, Outcome]]:
-    under_way: dict[Future[Outcome], Planned] = {}
+    under_way: dict[Future[Any], Planned] = {}
     while waiting or under_way:
         for _ in range(min(crew.room() - len(under_way), len(waiting))):
             plan = waiting.popleft()
@@ -108,7 +108,10 @@ def _outcomes(crew: Crew, waiting: deque[Planned]) -> Iterator[tuple[Planned, Ou
         wait(under_way, RECOUNT_S, FIRST_COMPLETED)
         for future in [each for each in under_way if each.done()]:
             plan = under_way.pop(future)
-            yield plan, crew.outcome(plan.order, future)
+            if outcome := crew.outcome(plan.order, future):
+                yield plan, outcome
+            else:
+                waiting.appendleft(plan)
 
 
 def _join(parts: Sequence[Part], targets: Targets, lock: Path, partial: bool) -> list[Path]:

@@ -87,8 +87,10 @@ def _track(order: Order) -> Outcome:
     from cagewatch.formats.results import Results, Targets
 
     job: Job = pickle.loads(order.run.job)
-    recording, part = job.open(order.video), order.part
+    if (part := order.part).finished(job.scored):  # By a worker that was lost before it could say so.
+        return Outcome("whole", part.summary.read_text(encoding="utf-8"))
     part.summary.unlink(missing_ok=True)
+    recording = job.open(order.video)
     with ExitStack() as stack:
         targets = Targets(part.tracks, part.events if job.scored else None, None)
         results = Results(targets, job.arenas, order.run.several, stack)
