@@ -164,7 +164,7 @@ class WorkFile:
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
             address = f"{self.path.absolute().as_uri()}?mode=rw"  # Never make an empty one.
-            with closing(sqlite3.connect(address, PATIENCE_S, uri=True)) as database, database:
+            with closing(sqlite3.connect(address, timeout=PATIENCE_S, uri=True)) as database, database:
                 yield database
         except sqlite3.Error as error:
             raise InputError(

@@ -15,7 +15,7 @@ WAL_BYTES = 8 << 20  # What the log shrinks to after a long reader made it grow.
 def connect(folder: Path, mode: str) -> sqlite3.Connection:
     """`mode` is SQLite's: ro, rw or rwc. Use the connection from one thread at a time."""
     address = f"{(folder / DATABASE).absolute().as_uri()}?mode={mode}"
-    return sqlite3.connect(address, BUSY_S, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(address, timeout=BUSY_S, isolation_level=None, check_same_thread=False, uri=True)
 
 
 @contextmanager

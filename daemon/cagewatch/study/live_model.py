@@ -108,8 +108,9 @@ def _fit(windows: _Windows, settings: TBoFSettings) -> tuple[Array, Array, Array
     """Weights and offsets for each class, and the gists to remember."""
     rows, labels = features(windows.counts, settings), windows.labels
     mean, totals = rows.mean(axis=0), np.bincount(labels, windows.weights)
-    fitted = LogisticRegression(C=LOOSENESS, max_iter=1000)
-    fitted.fit(rows - mean, labels, windows.weights * totals.mean() / totals[labels])
+    fitted = LogisticRegression(max_iter=1000)
+    # Heavier rows loosen the penalty just as `C` does, which scikit-learn 1.10 deprecates.
+    fitted.fit(rows - mean, labels, LOOSENESS * windows.weights * totals.mean() / totals[labels])
     weights, offsets = fitted.coef_, fitted.intercept_ - fitted.coef_ @ mean
     if len(weights) == 1:
         weights, offsets = np.vstack([-weights, weights]) / 2, np.hstack([-offsets, offsets]) / 2
