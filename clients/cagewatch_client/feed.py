@@ -48,7 +48,7 @@ class Feed:
             return [self._socket, self._resumer.socket], min(due_s, retry_s)
         return [self._socket], due_s
 
-    def take(self, ready: Container[zmq.SyncSocket]) -> None:
+    def take(self, ready: Container[object]) -> None:
         """One message from each of its sockets that is ready."""
         if self._resumer and self._resumer.socket in ready:
             for body in self._resumer.answer():

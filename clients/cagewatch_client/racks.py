@@ -77,7 +77,7 @@ def _rack(name: str, section: object, secret_key: object, folder: Path) -> Rack:
     for key, value in section.items():
         if not isinstance(value, str) or not value:
             raise ValueError(f"racks.{name}.{key}: give a text in quotes.")
-    return Rack(name, **section | {key: folder / section[key] for key in FILES if key in section})
+    return Rack(name, **section | {key: folder / str(section[key]) for key in FILES if key in section})
 
 
 def _check(racks: Sequence[Rack]) -> None:
