@@ -5,13 +5,13 @@ input. So sending never waits, however long the config, and nothing shows in the
 """
 
 import json
-import os
 import socket
 from typing import get_args
 
 from pydantic import BaseModel
 
 from cagewatch.config import Config
+from cagewatch.service.memory import memory_file
 from cagewatch.service.ring import Ring
 
 MOST_DESCRIPTORS = 4
@@ -46,7 +46,7 @@ KINDS = get_args(Order)
 
 
 def send_order(channel: socket.socket, order: Order, ring: Ring | None) -> None:
-    with open(os.memfd_create("cagewatch-order"), "w") as file:
+    with open(memory_file("cagewatch-order"), "w") as file:
         json.dump(order.model_dump(), file, default=str)  # Unlike pydantic's JSON, it keeps any file name.
         file.seek(0)
         descriptors = [file.fileno(), *(ring.descriptors if ring else ())]

@@ -19,6 +19,7 @@ import numpy as np
 
 from cagewatch.capture.luma import MAX_PIXELS
 from cagewatch.config.arenas import MAX_ARENAS
+from cagewatch.service.memory import memory_file
 from cagewatch.values import Array, Frame
 from cagewatch_client.protocol import PREVIEW_SIZES
 
@@ -83,7 +84,7 @@ class Ring:
 
     @classmethod
     def create(cls) -> "Ring":
-        memory = os.memfd_create("cagewatch-ring")
+        memory = memory_file("cagewatch-ring")
         os.ftruncate(memory, mmap.PAGESIZE + SLOTS * SLOT_BYTES)
         return cls(memory, *os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC))
 
