@@ -21,6 +21,7 @@ from cagewatch.config import Config, parse_config
 from cagewatch.simulation.plate import WormPlate
 from cagewatch.simulation.roaming import roam
 from cagewatch.store.midlines import packed
+from cagewatch_client import read_racks
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
@@ -104,7 +105,17 @@ def test_every_command_and_option_is_in_the_manual():
     assert [each for each in options if words.isdisjoint(each[1:])] == []
 
 
-@pytest.mark.parametrize("block", blocks("toml"), ids=named)
+def is_racks_file(block):
+    return block.code.startswith("# racks.toml")
+
+
+@pytest.mark.parametrize("block", [*filter(is_racks_file, blocks("toml"))], ids=named)
+def test_racks_files_load(block, tmp_path):
+    (tmp_path / "racks.toml").write_text(block.code)
+    assert len(read_racks(tmp_path / "racks.toml")) > 1
+
+
+@pytest.mark.parametrize("block", [each for each in blocks("toml") if not is_racks_file(each)], ids=named)
 def test_configs_load_and_reach_a_child_unchanged(block):
     if block.page.name == "outputs.md":  # Its examples add to each other.
         codes = [code for _, code in blocks("toml", [block.page])]
@@ -199,11 +210,12 @@ def test_the_examples_that_need_a_daemon_run(lab, folder, tmp_path, monkeypatch)
     config = f'cameras.cage1 = {{ source = "{folder / "mouse.mp4"}", loop = true }}'
     daemon = lab.run(lab.configure(config), *options)
     lab.seen("cage1")
+    Path("racks.toml").write_text(f'racks.rack1.endpoint = "{lab.publish}"')
     examples = [each.code for each in blocks("python") if needs_a_daemon(each)]
     for code in (code for code in examples if "cagewatch_client" in code):
         code = re.sub(r"Subscriber\((?=newest_only|\))", f'Subscriber("{DEFAULT_ENDPOINT}", ', code)
-        assert DEFAULT_ENDPOINT in code
-        assert run_example(code.replace(DEFAULT_ENDPOINT, lab.publish), until=3)[1]
+        assert DEFAULT_ENDPOINT in code or "read_racks(" in code
+        assert run_example(code.replace(DEFAULT_ENDPOINT, lab.publish), until=1)[1]
     daemon.send_signal(signal.SIGINT)
     assert daemon.wait(PATIENCE_S) == 0
     day = next(Path("data/positions/cage1").iterdir()).name
