@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -63,6 +63,7 @@ class Table:
             row += len(arrays[0])
 
 
+@lru_cache(maxsize=8192)  # Each reader in turn looks for its header among the same cells.
 def key(name: str) -> str:
     """One spelling for a column's name: `Time (s)`, `timeS` and `TIME_S` are all `time_s`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z](?:[a-z]|\b|_))", " ", name)
