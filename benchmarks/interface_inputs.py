@@ -111,6 +111,10 @@ class Inputs:
         manifest.write_text(f"tracks,labels,animal\n{self.tracks(60 * minutes).name},bouts.csv,mouse\n")
         rescoring.run("-m", "cagewatch", "train", manifest, "-o", path)
 
+    @kept(".cagewatch")
+    def social_model(self, minutes: int, path: Path) -> None:
+        rescoring.run("-m", "cagewatch", "train", self.labelled(minutes), "-o", path)
+
     @kept(".store")
     def stored(self, days: int, path: Path) -> None:
         """The past of the arena `cage`, up to now."""

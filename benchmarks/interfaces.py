@@ -166,8 +166,8 @@ class Bench:
         self._command("cohort", None, "cohort", manifest, "--label", "when", "-o", self._out / "cohort")
 
     def learning(self) -> None:
-        manifest, model = self._inputs.labelled(self._amount(2, 4)), self._out / "model.cagewatch"
-        self._show("train", process(*CAGEWATCH, "train", manifest, "-o", model))
+        manifest, model = self._inputs.labelled(self._amount(2, 4)), self._inputs.social_model(2)
+        self._command("train", None, "train", manifest, "-o", self._out / "model.cagewatch")
         self._command("evaluate, 2 folds", None, "evaluate", manifest, "--folds", 2)
         self._command("evaluate a model", None, "evaluate", model, manifest, "-o", self._out / "evaluation")
         self._command("adapt", None, "adapt", model, manifest, "-o", self._out / "adapted.cagewatch")
@@ -210,12 +210,12 @@ class Bench:
     def pages(self) -> None:
         seconds = self._amount(3, 30)
         video, frames = self._inputs.video(seconds), seconds * FPS
-        with self._site("setup", video, "--config", self._out / "lab.toml") as (server, url, page):
-            with (
-                self._timed("the set-up page, with its first tracking", server),
-                page.expect_request_finished(lambda request: '"drawing"' in (request.post_data or "")),
-            ):
-                self._load("the set-up page", server, page, url, "/setup/frame")
+        with (
+            self._site("setup", video, "--config", self._out / "lab.toml") as (server, url, page),
+            self._timed("the set-up page, with its first tracking", server),
+            page.expect_request_finished(lambda request: '"drawing"' in (request.post_data or "")),
+        ):
+            self._load("the set-up page", server, page, url, "/setup/frame")
         tracks = "--tracks", self._inputs.tracks(seconds)
         with self._site("annotate", video, *tracks, "-o", self._out) as (server, url, page):
             self._load("the annotation page", server, page, url, "/annotate/pictures")
