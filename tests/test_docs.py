@@ -91,7 +91,7 @@ def test_commands_parse_and_their_options_in_the_text_exist(page):
     table = typer.main.get_command(app).commands
     for name, *arguments in commands(page):
         table[name].make_context(name, arguments)
-    for name, rest in re.findall(r"`cagewatch (\w+)([^`]*)`", prose(page)):
+    for name, rest in re.findall(r"`cagewatch ([a-z]+)([^`]*)`", prose(page)):
         known = {option for each in table[name].params for option in each.opts + each.secondary_opts}
         assert set(re.findall(r"(?<= )--?[a-z][\w-]*", rest)) <= known | {"--help"}
 

@@ -58,6 +58,7 @@ class Site:
         self.variables = {
             "ansible_connection": "local",
             "ansible_become": False,
+            "ansible_pipelining": True,
             "ansible_python_interpreter": sys.executable,
             "cagewatch_prefix": str(self.root),
             "cagewatch_make_user": False,

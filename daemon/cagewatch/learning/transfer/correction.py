@@ -100,9 +100,8 @@ def spread_of(traits: Array) -> tuple[Array, Array]:
 def matched(sample: Sample, target: Array, exclusive: bool) -> Evidence:
     """The training sample, weighted by Kernel Mean Matching to resemble the traits of the target."""
     mean, spread = spread_of(sample.traits)
-    weights = matching_weights(
-        *(standardised(each, mean, spread, SPREADS) for each in (sample.traits, target))
-    )
+    old, new = (standardised(each, mean, spread, SPREADS) for each in (sample.traits, target))
+    weights = matching_weights(old, new)
     evidence = Evidence(sample.traits, sample.odds, sample.truth, weights, sample.animal, exclusive)
     return evidence.where(weights > 0)
 
