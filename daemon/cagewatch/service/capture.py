@@ -1,6 +1,7 @@
 """The capture process: decodes one camera into its ring, records it, and redials it for ever."""
 
 import logging
+import os
 import time
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -188,6 +189,7 @@ class Capture:
 
 
 def main(link: Link) -> None:
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # So that waking does not interrupt a worker.
     orders = link.orders()
     for order, ring in orders:
         if isinstance(order, Take) and ring:

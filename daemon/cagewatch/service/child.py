@@ -41,7 +41,7 @@ class Child:
                 [sys.executable, "-P", "-m", f"cagewatch.service.{module}", label, str(its_pipe)],
                 stdin=its_channel.fileno(),
                 pass_fds=[its_pipe],
-                start_new_session=True,  # Ctrl-C is for the supervisor alone.
+                process_group=0,  # Ctrl-C is for the supervisor alone.
             )
 
     @property

@@ -14,6 +14,7 @@ LATENCY_BOUNDS_S = (0.0005, 0.001, 0.0015, 0.002, 0.003, 0.005, 0.01, 0.025, 0.1
 PARTS = ("capture", "worker", "pipeline")
 IN_SIGHT = frozenset({State.SEEN, State.MERGED})
 RATE_S = 5.0
+OVERLOAD_FRAMES, OVERLOAD_SHARE = 10, 0.05  # Dropped within the last 5 to 10 s. Less is a hiccup.
 
 
 class Health:
@@ -38,8 +39,8 @@ class Health:
         self.stage_s: defaultdict[str, float] = defaultdict(float)
         self.latency_counts, self.latency_sum_s = [0] * (len(LATENCY_BOUNDS_S) + 1), 0.0
         self._unseen_since_ns: dict[tuple[str, int], int] = {}
-        self._marks = [(self.captured_ns, 0)] * 2
-        """Two recent times, each with the count of frames then."""
+        self._marks = [(self.captured_ns, 0, 0)] * 2
+        """Two recent times, each with the counts of tracked and dropped frames then."""
 
     @property
     def tracking(self) -> bool:
@@ -52,8 +53,20 @@ class Health:
 
     @property
     def fps(self) -> float:
-        since_ns, frames = self._marks[0]
+        since_ns, frames, _ = self._marks[0]
         return (self.frames - frames) * 1e9 / (time.monotonic_ns() - since_ns) if self.tracking else 0.0
+
+    @property
+    def overload(self) -> str | None:
+        """In words, if a notable share of the last seconds' frames was dropped."""
+        _, frames, dropped = self._marks[0]
+        frames, dropped = self.frames - frames, self.dropped - dropped
+        if not self.tracking or dropped < max(OVERLOAD_FRAMES, OVERLOAD_SHARE * (frames + dropped)):
+            return None
+        return (
+            f"{dropped / (frames + dropped):.0%} of its frames are being dropped, as the host is too busy. "
+            "Lower the cameras' rate or size, or move some to another host"
+        )
 
     def unseen_s(self) -> dict[tuple[str, int], float]:
         """By arena and animal. Empty while the camera is down, which says nothing about an animal.
@@ -74,7 +87,7 @@ class Health:
     def count(self, report: Tracked) -> None:
         """Call as soon as a frame has been published."""
         if not self.frames:
-            self._marks = [(report.captured_ns, 1)] * 2
+            self._marks = [(report.captured_ns, 1, report.frame)] * 2
         self.captured_ns, self.positions = report.captured_ns, report.positions or self.positions
         latency_s = self.frame_age_s
         self.latency_counts[bisect_left(LATENCY_BOUNDS_S, latency_s)] += 1
@@ -82,7 +95,7 @@ class Health:
         self.frames += 1
         self.dropped = report.frame + 1 - self.frames
         if report.captured_ns - self._marks[1][0] > RATE_S * 1e9:
-            self._marks = [self._marks[1], (report.captured_ns, self.frames)]
+            self._marks = [self._marks[1], (report.captured_ns, self.frames, self.dropped)]
         for event in report.events:
             self.events[event["arena"], event["kind"]] += 1
             if event["kind"] == "tbof":

@@ -102,6 +102,7 @@ class Hub:
         self.next_numbers = dict(store.next_numbers)
         """By arena, the lowest number that no worm has had, in this run or an earlier one."""
         self._faults: list[dict[str, str]] = []
+        self._overloaded = False
         self._down_since_ns: dict[str, int] = {}
         self._last_positions: dict[str, Mapping[str, Any]] = {}
 
@@ -163,6 +164,7 @@ class Hub:
         self._faults = daemon_faults(self.status(), self._min_free_gb, refusal)
         for camera in self._cameras:
             self._publish_status(camera)
+        self._log_overload()
 
     def reconfigure(self, config: Config) -> None:
         """Call once `cameras` is as the new config has it."""
@@ -187,6 +189,17 @@ class Hub:
     def stop(self) -> None:
         for camera in self._cameras:
             self._change(Changed(camera, "stopped"))
+
+    def _log_overload(self) -> None:
+        """Once for all cameras."""
+        overloads = [
+            (camera, reason) for camera, health in self._cameras.items() if (reason := health.overload)
+        ]
+        if overloads and not self._overloaded:
+            log.warning("%s: %s", *overloads[0])
+        elif self._overloaded and not overloads:
+            log.info("frames are no longer being dropped")
+        self._overloaded = bool(overloads)
 
     def _arenas(self) -> dict[str, str]:
         """Each with its camera."""
@@ -310,7 +323,7 @@ class Hub:
 
     def _publish_status(self, camera: str) -> None:
         health = self._cameras[camera]
-        video = [{"kind": "video", "reason": health.video_fault}] if health.video_fault else []
+        own = {"video": health.video_fault, "overload": health.overload}
         body = {
             "time": time.time(),
             "camera": camera,
@@ -320,7 +333,7 @@ class Hub:
             "dropped": health.dropped,
             "fps": health.fps,
             "recording": health.recording,
-            "faults": self._faults + video,
+            "faults": self._faults + [{"kind": kind, "reason": own[kind]} for kind in own if own[kind]],
             "arenas": arena_states(health, self._welfare.low),
             "previews": self._previews and self._previews.endpoint,
             "last_event": self._publisher.last_event,

@@ -20,13 +20,24 @@ PULSE_S = 0.25
 class Link:
     def __init__(self) -> None:
         self._channel, self._pipe = socket.socket(fileno=sys.stdin.fileno()), int(sys.argv[-1])
-        self._sending = threading.Lock()
+        self._sending, self._held = threading.Lock(), bytearray()
 
     def send(self, report: reports.Report) -> None:
         """From any thread. That the supervisor is gone shows in `orders`."""
+        self.hold(report)
+        self.flush()
+
+    def hold(self, report: reports.Report) -> None:
+        """It goes with the next `send` or `flush`, so that the supervisor is woken once for many."""
         packed = reports.pack(report)
+        with self._sending:
+            self._held += packed
+
+    def flush(self) -> None:
         with self._sending, suppress(BrokenPipeError):
-            os.write(self._pipe, packed)
+            held, self._held = self._held, bytearray()
+            if held:
+                os.write(self._pipe, held)
 
     def orders(self) -> Iterator[tuple[Order | None, Ring | None]]:
         """Until the child is dismissed, or the supervisor dies. None comes after each PULSE_S without one."""

@@ -65,6 +65,7 @@ def _of_camera(health: Health) -> dict[str, Any]:
         "state": health.state,
         "reason": health.reason,
         "video_fault": health.video_fault,
+        "overload": health.overload,
         "fps": health.fps,
         "frames": health.frames,
         "dropped": health.dropped,

@@ -1,6 +1,5 @@
 """Runs one camera's pipeline, and words its results as reports."""
 
-import os
 import time
 from collections.abc import Callable, Collection
 from functools import partial
@@ -29,10 +28,12 @@ class TimedPipeline:
         self.camera, self.arenas = camera, config.arena_names(camera)
         self._doing, self._doing_ns = Doing(camera, {}), 0
         self._last: Token | None = None
+        behavior = config.behavior_of(camera)
+        self.closes_a_loop = any(settings.every_frame for settings in behavior.values())
         self.pipeline = Pipeline(
             config.arenas_of(camera),
             method=config.method_of(camera),
-            behavior=config.behavior_of(camera),
+            behavior=behavior,
             lap=self._lap,
         )
         self._pending = Pending[Token](self.pipeline)
@@ -102,7 +103,6 @@ class TimedPipeline:
                 probabilities,
             )
         )
-        os.sched_yield()  # The hub may be waiting for this core.
         self._start_laps()
 
     def _start_laps(self) -> None:

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import select
 import threading
 import time
@@ -14,11 +15,14 @@ from cagewatch.service.checkpoints import Checkpoint
 from cagewatch.service.link import PULSE_S, Link, run_as_child, start_thread
 from cagewatch.service.orders import Drop, Take
 from cagewatch.service.picturing import Darkroom, Shutter
-from cagewatch.service.reports import Accepted, Alive, Changed, Failed
+from cagewatch.service.reports import Accepted, Alive, Changed, Failed, Report
 from cagewatch.service.ring import Ring, RingReader
-from cagewatch.service.timed_pipeline import TimedPipeline
+from cagewatch.service.timed_pipeline import Send, TimedPipeline
 
 log = logging.getLogger("cagewatch.service.worker")
+
+# With so many cameras, frames are taken in rounds of at least so long. Fewer wakings leave the caches warm.
+CROWD, GATHER_S = 10, 0.008
 
 
 class Seat(NamedTuple):
@@ -48,10 +52,7 @@ class Worker:
                 self._link.send(Alive())
                 pulse_s = time.monotonic() + PULSE_S
                 self._flush_what_is_down()
-            for descriptor, _ in self._poller.poll(PULSE_S):
-                with self._between_frames:
-                    if camera := self._cameras.get(descriptor):
-                        self._track_frame(camera)
+            self._track_round([descriptor for descriptor, _ in self._poller.poll(PULSE_S)])
 
     def attend(self) -> None:
         for order, ring in self._link.orders():
@@ -68,12 +69,30 @@ class Worker:
             self._save(camera)
             self._finish(camera)
 
-    def _track_frame(self, camera: str) -> None:
+    def _track_round(self, ready: list[int]) -> None:
+        """A frame of each camera that has one. All thus lose the same share when there are too many."""
+        start_s = time.monotonic()
+        with self._between_frames:
+            seats = self._seats.values()
+            gathering = len(seats) >= CROWD and not any(seat.timed.closes_a_loop for seat in seats)
+        for descriptor in ready:
+            with self._between_frames:
+                if camera := self._cameras.get(descriptor):
+                    self._track_frame(camera, self._link.hold if gathering else self._tell_at_once)
+        if gathering:
+            self._link.flush()
+            time.sleep(max(start_s + GATHER_S - time.monotonic(), 0))
+
+    def _tell_at_once(self, report: Report) -> None:
+        self._link.send(report)
+        os.sched_yield()  # The hub may be waiting for this core.
+
+    def _track_frame(self, camera: str, send: Send) -> None:
         ring, reader, timed, _, shutter = self._seats[camera]
         try:
             if taken := reader.take():
                 maintained = [*compress(timed.arenas, ring.ledger.maintained)]
-                observations = timed.track(*taken, maintained, self._link.send)
+                observations = timed.track(*taken, maintained, send)
                 if any(periods_s := ring.ledger.previews_s[:]):
                     shutter.look(periods_s, *taken, observations, timed.pipeline)
                 reader.release(taken[0])
