@@ -1,15 +1,18 @@
-"""Makes a recording behave like a camera."""
+"""Ways to play a recording: in a loop and at its own pace, like a camera, or as fast as can be."""
 
 import logging
 import math
 import time
 from collections.abc import Generator, Iterable
+from itertools import islice
 
 from cagewatch.capture.clocks import USUAL_STEP_S
 from cagewatch.capture.recording import Recording
 from cagewatch.values import Frame
 
 log = logging.getLogger(__name__)
+
+AHEAD_BYTES = 10_000_000
 
 
 def looped(recording: Iterable[Frame]) -> Generator[Frame, None, None]:
@@ -24,6 +27,13 @@ def looped(recording: Iterable[Frame]) -> Generator[Frame, None, None]:
         if not start_s and isinstance(recording, Recording) and recording.damage:
             log.warning("%s: %s. What can be read of it plays in a loop.", recording.path, recording.damage)
         start_s = time_s + step_s
+
+
+def read_ahead(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
+    """Decode several, then hand them over. Decoder and tracker each keep the caches for longer."""
+    rest = iter(frames)
+    for first in rest:
+        yield from [first, *islice(rest, AHEAD_BYTES // first.image.size)]
 
 
 def paced(frames: Iterable[Frame]) -> Generator[Frame, None, None]:

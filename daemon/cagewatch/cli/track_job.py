@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cagewatch.arena import Arena
 from cagewatch.capture.opening import open_video
+from cagewatch.capture.playback import read_ahead
 from cagewatch.capture.recording import Recording
 from cagewatch.cli.progress import frames_of, name_of, summed_up
 from cagewatch.formats.results import Results
@@ -63,7 +64,7 @@ class Job(NamedTuple):
                         numbers.add((observation.arena, midline.animal))
 
         per_redraw = 1 if self.method != USUAL or pipeline.late else FRAMES_PER_REDRAW
-        for index, frame in enumerate(frames_of(recording, per_redraw) if bar else recording):
+        for index, frame in enumerate(read_ahead(frames_of(recording, per_redraw) if bar else recording)):
             pending.add((index, frame if results.drawing else None))
             write(pipeline.update(*frame))
         write(pipeline.flush())
