@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from cagewatch import Arena, InputError, Pipeline, open_video
 from cagewatch.cli.app import app
 from cagewatch.config import parse_config
-from cagewatch.pipeline import Pending
+from cagewatch.pending import Pending
 from cagewatch.service.reports import Settled, Tracked
 from cagewatch.service.ring import Token
 from cagewatch.service.timed_pipeline import TimedPipeline

@@ -1,9 +1,8 @@
 """Joins motion, tracking and behavior for one camera. It does no I/O and reads no clock."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,33 +11,28 @@ from cagewatch.errors import InputError
 from cagewatch.method import USUAL, Method
 from cagewatch.motion.camera import Camera, Move
 from cagewatch.motion.view import IDENTITY, View, warp
+from cagewatch.stages import behavior_stages, tracker_kind
 from cagewatch.tracking.interface import ArenaTracker
 from cagewatch.tracking.report import Presence
 from cagewatch.values import Animal, Array, Event, Frame, Observation, Present
 
 if TYPE_CHECKING:
     from cagewatch.behavior.change import ChangeDetector
-    from cagewatch.behavior.worms.live import WormBehavior
-    from cagewatch.learning.rolling import RollingBehavior
     from cagewatch.learning.settings import BehaviorSettings
     from cagewatch.motion.roving import RovingCamera
     from cagewatch.tracking.settling import Settling
 
-STAGES = ("camera", "floor", "flow", "segmentation", "silhouette", "kalman", "axis", "behavior")
-WORM_STAGES = ("camera", "worm_plate", "worm_fit", "worm_hypotheses", "behavior")
 SNAPSHOT_VERSION = 1
 SMALLEST_SIDE_PX = 32
 NOTABLE_MOVE_PX, NOTABLE_TURN_DEG = 2.0, 0.3
 LEARN_STEP_S = 0.09  # Looking ahead needs no more than ten frames a second.
-
-Tag = TypeVar("Tag")
 
 
 class Pipeline:
     """A picture and its time go in; an observation for each arena comes out.
 
     `behavior` gives settings by arena name. Unless `scored`, that stage is left out, with its events.
-    `lap` is called with a name from STAGES or WORM_STAGES at the end of each piece of work, to time them.
+    `lap` is called with a name from `stages` at the end of each piece of work, to time them.
 
     For worms it is `late`: a frame's observations come from a later `update`, or from `flush`. Frames come
     whole and in order, each exactly once, and `Pending` pairs them with what the caller knew of each.
@@ -56,11 +50,11 @@ class Pipeline:
         self.arenas, self.method = tuple(arenas), method
         require_one_species(arenas, method == USUAL)
         self.late = any(arena.worms for arena in arenas)
-        self._kind = _kind_of(method, self.late)
+        self._kind = tracker_kind(method, self.late)
         self._plates: list[Settling] = []
         self._settled: list[Observation] = []
         self._numbers: dict[str, int] = {}
-        self._behaviors = _behaviors(arenas, behavior or {}) if scored else {}
+        self._behaviors = behavior_stages(arenas, behavior or {}) if scored else {}
         self._lap = lap or (lambda stage: None)
         self._shape: tuple[int, ...] = ()
         self._time_s = -math.inf
@@ -352,64 +346,9 @@ class Pipeline:
                 tracker.events.append(Event("camera_moved", view.time_s, data))
 
 
-class Pending(Generic[Tag]):
-    """Keeps what a caller knows of each frame, such as its number, until the frame's observations come."""
-
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._arenas = len(pipeline.arenas)
-        self._tags: deque[Tag] = deque()
-
-    def add(self, tag: Tag) -> None:
-        """Once for each `update`."""
-        self._tags.append(tag)
-
-    def paired(self, observations: list[Observation]) -> list[tuple[Tag, list[Observation]]]:
-        """What `update` or `flush` returned, frame by frame."""
-        starts = range(0, len(observations), self._arenas)
-        return [(self._tags.popleft(), observations[start : start + self._arenas]) for start in starts]
-
-
 def _as_it_is(image: Array, time_s: float) -> tuple[View, None]:
     return View(image, time_s), None
 
 
-def _kind_of(method: Method, worms: bool) -> Callable[[Arena, int, int, Callable[[str], None]], ArenaTracker]:
-    """Only the one that is chosen is imported."""
-    if worms:
-        from cagewatch.tracking.settling import Settling
-
-        return Settling
-    if method.moving:
-        from cagewatch.tracking.mask_tracker import MaskTracker
-
-        return MaskTracker
-    if method.tracker == "ldof":
-        from cagewatch.tracking.ldof_tracker import LdofTracker
-
-        return LdofTracker
-    from cagewatch.tracking.tracker import Tracker
-
-    return Tracker
-
-
 def _part(arrays: Mapping[str, Array], part: str) -> dict[str, Array]:
     return {key.rpartition("/")[2]: array for key, array in arrays.items() if key.rpartition("/")[0] == part}
-
-
-def _behaviors(
-    arenas: Sequence[Arena], settings: "Mapping[str, BehaviorSettings]"
-) -> "dict[int, RollingBehavior | WormBehavior]":
-    from cagewatch.learning.rolling import RollingBehavior  # It takes as long as a hundred frames.
-    from cagewatch.learning.settings import BehaviorSettings
-
-    if any(arena.worms for arena in arenas):
-        from cagewatch.behavior.worms.live import WormBehavior
-
-        own = (settings.get(arena.name, BehaviorSettings()) for arena in arenas)
-        return dict(enumerate(WormBehavior(each.measures) for each in own))
-    return {
-        index: RollingBehavior(
-            settings.get(arena.name, BehaviorSettings()), arena.listed, index / len(arenas)
-        )
-        for index, arena in enumerate(arenas)
-    }

@@ -15,7 +15,8 @@ VIDEO_SUFFIXES = (
 """To pick videos out from among other files. One that is given as a video may have any name."""
 
 GAITS = ("healthy", "impaired")
-CLOSED_PLATE, OPEN_PLATE = PLATES = ("worms", "worms-open")
+OPEN_PLATE = "worms-open"
+PLATES = ("worms", OPEN_PLATE)
 PLATE_WORMS = 10
 SIMULATED = "simulated:"
 SECRET_AHEAD = re.compile(r"(\?|(?:pass\w*|pwd)=).*", re.IGNORECASE | re.DOTALL)

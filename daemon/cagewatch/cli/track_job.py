@@ -12,6 +12,7 @@ from cagewatch.capture.recording import Recording
 from cagewatch.cli.progress import frames_of, name_of, summed_up
 from cagewatch.formats.results import Results
 from cagewatch.method import USUAL, Method
+from cagewatch.pending import Pending
 from cagewatch.values import Frame, Observation
 
 if TYPE_CHECKING:
@@ -42,8 +43,6 @@ class Job(NamedTuple):
 
     def track(self, recording: Recording, pipeline: "Pipeline", results: Results, *, bar: bool) -> str:
         """Takes a new pipeline. Returns a line that sums the recording up."""
-        from cagewatch.pipeline import Pending
-
         if not self.as_live:
             pipeline.learn(recording)
         name, pending = name_of(recording), Pending[tuple[int, Frame | None]](pipeline)

@@ -9,9 +9,11 @@ from cagewatch.capture.canvas import off_canvas
 from cagewatch.config import Config
 from cagewatch.formats.midlines import MIDLINE_COLUMNS, midline_lists
 from cagewatch.formats.records import animal_cells, event_record, probabilities_record
-from cagewatch.pipeline import STAGES, WORM_STAGES, Pending, Pipeline
+from cagewatch.pending import Pending
+from cagewatch.pipeline import Pipeline
 from cagewatch.service.reports import Doing, Finished, Settled, Tracked, pack_now
 from cagewatch.service.ring import Token
+from cagewatch.stages import STAGES, WORM_STAGES
 from cagewatch.values import Animal, Array, Observation
 
 Send = Callable[[Tracked | Settled | Doing], None]

@@ -36,7 +36,7 @@ class Crew(Protocol):
 
 class Cores:
     def __init__(self, jobs: int) -> None:
-        self._jobs = min(jobs, len(os.sched_getaffinity(0)))
+        self._jobs = min(jobs, os.cpu_count() or 1)
         self._threads = ThreadPoolExecutor(self._jobs)
 
     def room(self) -> int:
