@@ -13,7 +13,7 @@ from cagewatch.motion.camera import Camera, Move
 from cagewatch.motion.view import IDENTITY, View, warp
 from cagewatch.stages import behavior_stages, tracker_kind
 from cagewatch.tracking.interface import ArenaTracker
-from cagewatch.tracking.report import Presence
+from cagewatch.tracking.presence import Presence
 from cagewatch.values import Animal, Array, Event, Frame, Observation, Present
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Turns tracks into what users see: picture pixels, centimetres, confidence, and lost and found."""
+"""Turns tracks into what users see: picture pixels, centimetres and confidence."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from cagewatch.motion.view import Grid
 from cagewatch.tracking.body import Body
 from cagewatch.tracking.follower import Follower
 from cagewatch.tracking.track import Track
-from cagewatch.values import Animal, Array, Event, State
+from cagewatch.values import Animal, Array, State
 
 
 class Placing:
@@ -28,24 +28,6 @@ class Placing:
 
     def heading_deg(self, heading: float) -> float:
         return math.degrees(heading + self.turn) % 360 % 360  # Twice, as -1e-20 % 360 is 360.
-
-
-class Presence:
-    """Says when an animal is lost, and when it is found."""
-
-    def __init__(self) -> None:
-        self._placed: dict[int, Animal] = {}
-
-    def note(self, animals: Sequence[Animal], time_s: float, events: list[Event]) -> None:
-        for animal in animals:
-            last = self._placed.pop(animal.animal, None)
-            if placed := animal.x_px is not None:
-                self._placed[animal.animal] = animal
-            if placed == (last is None):
-                known = last or animal
-                data = {"animal": animal.animal, "state": animal.state.value}
-                place = {"x_px": known.x_px, "y_px": known.y_px}
-                events.append(Event("found" if placed else "lost", time_s, data | place))
 
 
 class Reporter:
