@@ -40,8 +40,9 @@ class Publisher:
         self._store.add_event(body, partial(self._emit_event, then))
 
     def _emit_event(self, then: Then | None, body: Mapping[str, Any]) -> None:
-        self._emit(protocol.event_topic(body), body["seq"], body)
+        # First, or a client that has heard of this event could be told by replay that there is no such one.
         self.last_event = body["id"]
+        self._emit(protocol.event_topic(body), body["seq"], body)
         if then:
             then(body)
 
