@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cagewatch.cli.scoring import Arenas, CameraOption, ConfigOption, From, PxPerCm, Reading, To, TracksFps
+from cagewatch.cli.reading import Arenas, CameraOption, ConfigOption, From, PxPerCm, Reading, To, TracksFps
 
 if TYPE_CHECKING:
     from cagewatch.behavior.tracks import Layout

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cagewatch.cli.scoring import Arenas, From, Moment, PxPerCm, Reading, Start, To, TracksFps, moment
+from cagewatch.cli.reading import Arenas, From, Moment, PxPerCm, Reading, Start, To, TracksFps, moment
 from cagewatch.errors import InputError
 from cagewatch.runtime import allow_pandas
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cagewatch.cli.scoring import (
+from cagewatch.cli.reading import (
     Arenas,
     CameraOption,
     ConfigOption,

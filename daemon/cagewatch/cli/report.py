@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cagewatch.cli.scoring import (
+from cagewatch.cli.reading import (
     Arenas,
     CameraOption,
     ConfigOption,

@@ -1,4 +1,4 @@
-"""The options and the reading that the commands which score tracks share."""
+"""The options with which commands choose tracks, and the reading that follows them."""
 
 import math
 import sys
