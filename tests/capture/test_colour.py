@@ -43,3 +43,11 @@ def test_every_image_of_a_folder_is_made_like_the_first(tmp_path, order):
         cv2.imwrite(str(tmp_path / f"{index}.png"), image)
     frames = list(open_video(tmp_path, fps=1, colour=True))
     assert [(image.shape, image.dtype) for image, _ in frames] == [(images[0].shape, np.uint8)] * 3
+
+
+def test_colour_pictures_of_several_sizes_are_centred(tmp_path):
+    cv2.imwrite(str(tmp_path / "1.png"), np.full((40, 50, 3), RED, np.uint8))
+    cv2.imwrite(str(tmp_path / "2.png"), picture())
+    small, large = (frame.image for frame in open_video(tmp_path, 1, colour=True, centred=True))
+    np.testing.assert_array_equal(small, np.full((64, 90, 3), RED))
+    np.testing.assert_array_equal(large, picture())

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cagewatch.errors import InputError
-from cagewatch.formats.labels import POINT_S, Bout, read_labels
+from cagewatch.formats.labels import POINT_S, LabelledBout, read_labels
 
 TABULAR = """Observation id,day 1,,,
 Time offset (s),10.0,,,
@@ -52,7 +52,11 @@ PROJECT = {
     },
     "observations": {"day 1": {"time offset": 10.0, "events": [[*each, "", ""] for each in EVENTS]}},
 }
-BOUTS = [Bout(1.5, 4, "groom", "m1"), Bout(2, 5, "groom", "m2"), Bout(3, 3 + POINT_S, "jump", "")]
+BOUTS = [
+    LabelledBout(1.5, 4, "groom", "m1"),
+    LabelledBout(2, 5, "groom", "m2"),
+    LabelledBout(3, 3 + POINT_S, "jump", ""),
+]
 
 
 @pytest.fixture
@@ -83,7 +87,7 @@ day/a.csv,left,0,1,2,zone,nest
 day/a.csv,right,0,3,4,sleep,
 day/b.csv,left,0,5,6,sleep,
 """
-    assert read(text, guesses=["a.csv"], arena="left") == [Bout(1, 2, "zone nest", "0")]
+    assert read(text, guesses=["a.csv"], arena="left") == [LabelledBout(1, 2, "zone nest", "0")]
     with pytest.raises(InputError, match="several arenas: left, right"):
         read(text, guesses=["a.csv"])
     with pytest.raises(InputError, match="column observation"):
@@ -121,6 +125,6 @@ def test_real_exports_agree_with_each_other(data):
         return read_labels(data / "formats/boris" / name)
 
     assert real("test-multi-behaviors.boris") == real("test-simultaneous-events.csv")
-    assert real("test-multi-behaviors.boris")[2] == Bout(28.205, 30.63, "aa", "mouse")
+    assert real("test-multi-behaviors.boris")[2] == LabelledBout(28.205, 30.63, "aa", "mouse")
     assert real("test_export_events_tabular.xlsx") == real("test_export_events_tabular.tsv")
     assert len(real("test_export_aggregated_events_test_full_1.tsv")) == 18

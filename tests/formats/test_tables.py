@@ -237,3 +237,13 @@ def test_tracks_do_not_depend_on_where_blocks_end(tmp_path_factory, animals, are
         own = [tracks for tracks in stretches if tracks.layout.arena == f"c{arena}"]
         assert joined(own, "centre").real.tolist() == x[:, arena].tolist()
         assert joined(own, "frame").tolist() == [*range(30)]
+
+
+@pytest.mark.parametrize(
+    "header", ["Time (s),X (µm),Y (µm)", "Time (µs),X (cm),Y (cm)", "Time,X,Y\ns,µm,µm"], ids=range(3)
+)
+def test_a_micro_sign_that_is_not_utf8_is_refused_and_not_dropped(read, header):
+    text = f"{header}\n0,10,20\n1,11,21\n"
+    assert len(read(text)[0]) == 2
+    with pytest.raises(InputError, match="is not UTF-8"):
+        read(text.encode("cp1252"))

@@ -18,7 +18,7 @@ from cagewatch.service.history import downloads, events, heat
 from cagewatch.service.history.minutes import Bins, bouts
 from cagewatch.service.questions import Csv
 from cagewatch.simulation import Cage, Shelter, Sleep
-from cagewatch.store.bouts import Bouts
+from cagewatch.store.bouts import BoutMinutes
 from cagewatch.store.database import owning, transaction
 from cagewatch.store.writing import Store
 from cagewatch.values import Animal
@@ -91,7 +91,8 @@ def test_a_download_of_minutes_grows_no_faster_than_its_span(tmp_path):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_bout_is_booked_to_its_minutes_however_late_its_end_is_told(seed):
-    chance, bouts, now, expected, booked = random.Random(seed), Bouts(), 0, np.zeros(12_000), np.zeros(200)
+    chance, bouts, now = random.Random(seed), BoutMinutes(), 0
+    expected, booked = np.zeros(12_000), np.zeros(200)
     for _ in range(20):
         start = now + chance.randrange(30)
         stop = start + chance.randrange(1, 400)
@@ -107,7 +108,7 @@ def test_a_bout_is_booked_to_its_minutes_however_late_its_end_is_told(seed):
 
 
 def test_a_bout_counts_while_it_goes_on_and_no_longer_than_its_pipeline():
-    bouts = Bouts()
+    bouts = BoutMinutes()
     bouts.add({"arena": "a", "kind": "bout_start", "time": 0, "data": {"animal": None, "behavior": "fight"}})
     bouts.go_on("a", 20)
     bouts.forget("a")
@@ -156,7 +157,9 @@ def test_csv_comes_by_page_with_one_header_and_no_formula(hours, monkeypatch):
 
 
 def test_a_sampled_heat_map_says_so_and_is_in_the_first_pictures_pixels(hours, monkeypatch):
-    whole = ask(hours, "history", **SPAN)["heat"]
+    answer = ask(hours, "history", **SPAN)
+    assert ask(hours, "history", heat=False, **SPAN) == answer | {"heat": None}
+    whole = answer["heat"]
     monkeypatch.setattr(heat, "MOST_FILES", 7)
     sampled = ask(hours, "history", **SPAN)["heat"]
     assert (whole["sampled"], sampled["sampled"]) == (1, pytest.approx(7 / 30))

@@ -53,7 +53,7 @@ def test_a_later_release_can_add_a_column_and_a_table(folder, monkeypatch):
     recent = layout.POSITIONS.recent
     wider = recent._replace(columns=(*recent.columns, layout.Column("area_px", "REAL", 1)))
     series = layout.POSITIONS._replace(recent=wider)
-    zones = layout.Table("zones", ("name",), (layout.Column("name", "TEXT"),))
+    zones = layout.StoredTable("zones", ("name",), (layout.Column("name", "TEXT"),))
     monkeypatch.setattr(database, "TABLES", (wider, zones))
     for opened in (database.reading, database.owning):
         with opened(folder) as connection:

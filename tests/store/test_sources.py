@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from cagewatch.errors import InputError
+from cagewatch.formats.manifest import read_manifest
 from cagewatch.store.selecting import Selection
-from cagewatch.store.sources import open_rows, open_tracks
+from cagewatch.store.sources import entry_tracks, open_rows, open_tracks
 from cagewatch.store.writing import Store
 
 
@@ -54,3 +55,23 @@ def test_a_state_that_is_not_ours_is_named(tmp_path):
     (tmp_path / "a.csv").write_text("time_s,x_px,y_px,state\n0,1,2,seen\n1,1,2,sen\n")
     with pytest.raises(InputError, match="row 3, column state: 'sen' is not a state"):
         list(open_tracks(tmp_path / "a.csv"))
+
+
+@pytest.mark.parametrize("from_s", [600, 1_700_001_000])
+def test_a_manifest_selects_from_a_data_directory_by_either_clock(stored, tmp_path, from_s):
+    (tmp_path / "m.csv").write_text(f"tracks,animal,arena,from_s,to_s\n{stored},m,b,{from_s},{from_s + 0.15}")
+    (tracks,) = entry_tracks(*read_manifest(tmp_path / "m.csv"))
+    assert tracks.frame.tolist() == [6000, 6001]
+
+
+def test_a_position_without_a_time_is_not_silently_left_out_of_an_export(tmp_path):
+    (path := tmp_path / "a.csv").write_text("time_s,x_px,y_px\n0,1,2\n,,\n1,1,2\n")
+    assert sum(map(len, open_rows(path))) == 2
+    path.write_text("time_s,x_px,y_px\n0,1,2\n,3,4\n1,1,2\n")
+    with pytest.raises(InputError, match="row 3, column time_s: '' is no time"):
+        list(open_rows(path))
+
+
+def test_a_packed_export_holds_no_time_of_its_own(stored, export, tmp_path):
+    export(stored, "-o", path := tmp_path / "a.csv.gz")
+    assert path.read_bytes()[4:8] == bytes(4)

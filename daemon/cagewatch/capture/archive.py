@@ -74,4 +74,4 @@ class Archive:
                 with suppress(*FAULTS):  # The first fault is the one to tell.
                     segment.close()
             self._retry_at_s = self._time_s + RETRY_S
-            self.set_fault(f"no video goes to {self._folder}: {getattr(error, 'strerror', error)}.")
+            self.set_fault(f"no video goes to {self._folder}: {getattr(error, 'strerror', None) or error}.")

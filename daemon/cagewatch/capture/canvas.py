@@ -18,10 +18,10 @@ class Canvas:
 
     def holding(self, image: Array) -> Array:
         """Round the picture lies the usual level of its border, so that no edge looks like a body."""
-        height, width = image.shape
+        height, width = image.shape[:2]
         left, top = self._corner(height, width)
         border = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-        canvas = np.full((self.height, self.width), np.median(border), image.dtype)
+        canvas = np.full((self.height, self.width, *image.shape[2:]), np.median(border, axis=0), image.dtype)
         canvas[top : top + height, left : left + width] = image
         return canvas
 

@@ -1,1 +1,1 @@
-"""The files that cagewatch writes, one module for each format."""
+"""The files that cagewatch reads and writes, its own and other programs'."""

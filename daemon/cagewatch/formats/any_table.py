@@ -9,11 +9,12 @@ import numpy as np
 
 from cagewatch.behavior.tracks import NOWHERE, Layout, Tracks
 from cagewatch.errors import InputError
-from cagewatch.formats.framing import LABELS, OF_FRAMES, Columns, Rows, Who, by_animal, framed
+from cagewatch.formats.cells import UNDECODED
+from cagewatch.formats.framing import LABELS, OF_FRAMES, AnimalRows, Columns, Who, by_animal, framed
 from cagewatch.formats.place_columns import CM_PER, PIXELS, find_places, has_places
 from cagewatch.formats.poses import posed
 from cagewatch.formats.tables import Table, key, only_column
-from cagewatch.formats.time_columns import SECONDS_PER, Clock
+from cagewatch.formats.time_columns import SECONDS_PER, TimeColumns
 from cagewatch.values import Array
 
 ANIMALS = ("animal", "individual", "subject", "mouse", "rat", "track")
@@ -27,7 +28,7 @@ FILLS = (0, -1 - 1j, -999 - 999j, -9999 - 9999j)
 FILL_STEPS = 3  # A fill is further from the positions beside it than so many of the animal's longest steps.
 
 
-class Reader:
+class TableReader:
     """Knows what each column of a table is.
 
     `labels` name the arena or animal where no column does, and `names` stand in for the header's.
@@ -48,7 +49,8 @@ class Reader:
             self._names = [n if not u or key(n).endswith(f"_{u}") else f"{n} {u}" for n, u in pairs]
             self._start += 1
         self.places = find_places(table.name, self._names)
-        self._clock, self._usual_labels = Clock(table.name, self._names, fps), LABELS | dict(labels)
+        self._clock, self._usual_labels = TimeColumns(table.name, self._names, fps), LABELS | dict(labels)
+        self._require_decoded(header)
         spellings = LABEL_NAMES | {name: (name,) for name in (*AS_THEY_ARE, "disturbed")}
         found = {name: only_column(table, header, each) for name, each in spellings.items()}
         self._others = {
@@ -66,7 +68,7 @@ class Reader:
     def kind(self) -> tuple[str, tuple[str, ...], bool]:
         return self.places.unit, tuple(self.places.points), bool(self.places.centres)
 
-    def rows(self) -> Iterator[Rows]:
+    def rows(self) -> Iterator[AnimalRows]:
         wanted = [*self._clock.columns, *self._others.values(), *self.places.columns]
         for block in self.table.blocks(self._names, self._start, wanted):
             others = {name: block[at] for name, at in self._others.items()}
@@ -87,7 +89,17 @@ class Reader:
             animals: dict[Who, Columns] = {}
             for name, centre in (centres or {"": {}}).items():
                 animals |= by_animal(columns | centre, (video, arena, name or animal), placed)
-            yield Rows(self.table.name, animals)
+            yield AnimalRows(self.table.name, animals)
+
+    def _require_decoded(self, header: int) -> None:
+        """Without their first letter, micrometres would be read as metres and microseconds as seconds."""
+        for number, row in enumerate(self.table.head[header : self._start], header + 1):
+            for at in (*self._clock.columns, *self.places.columns):
+                if at < len(row) and UNDECODED in row[at]:
+                    raise InputError(
+                        f"{self.table.name}: row {number}: {row[at]!r} is not UTF-8. "
+                        "Save the file as CSV UTF-8."
+                    )
 
     def _counts_rows(self, column: int) -> bool:
         """An `id` may number the rows and not the animals."""
@@ -121,14 +133,14 @@ def header_of(table: Table) -> int | None:
 
 
 def read_table(table: Table, header: int, fps: float | None) -> Iterator[Tracks]:
-    return read(Reader(table, header, fps, {}))
+    return read(TableReader(table, header, fps, {}))
 
 
-def read(first: Reader, others: Iterable[Reader] = ()) -> Iterator[Tracks]:
+def read(first: TableReader, others: Iterable[TableReader] = ()) -> Iterator[Tracks]:
     """The others are tables of the same recording, such as a sheet for each further animal."""
     (_, points, centred), y_up = first.kind, first.y_up
 
-    def rows() -> Iterator[Rows]:
+    def rows() -> Iterator[AnimalRows]:
         for reader in chain([first], others):
             if reader.kind != first.kind:
                 raise InputError(f"{reader.table.name}: its columns differ from the first's. Save it apart.")

@@ -14,4 +14,4 @@ def header_of(table: Table) -> int | None:
 
 def read(table: Table, header: int, fps: float | None) -> Iterator[Tracks]:
     names = [re.sub("(?i)^head(?= pos)", NOSE, name) for name in table.head[header]]
-    return any_table.read(any_table.Reader(table, header, fps, {}, names))
+    return any_table.read(any_table.TableReader(table, header, fps, {}, names))

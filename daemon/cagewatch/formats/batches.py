@@ -1,11 +1,9 @@
 """Writes a table of any length, given as a run of Arrow batches, as CSV or Parquet."""
 
-import gzip
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import chain
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,9 +11,9 @@ import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
 from cagewatch.formats.atomic import Draft
-from cagewatch.formats.tracks import GZIP_LEVEL, format_of
+from cagewatch.formats.tracks import FORMULA_STARTS, format_of, output_bytes
 
-FORMULA, NUMBER = r"^[=+\-@\t\r]", r"^[+-]?[\d.]+([eE][+-]?\d+)?$"
+NUMBER = r"^[+-]?[\d.]+([eE][+-]?\d+)?$"
 
 
 def write_batches(batches: Iterable[pa.Table], draft: Draft | None) -> int:
@@ -25,28 +23,25 @@ def write_batches(batches: Iterable[pa.Table], draft: Draft | None) -> int:
         return 0
     rows, kind = 0, format_of(draft.target) if draft else ".csv"
     with ExitStack() as stack:
-        file: IO[bytes] | gzip.GzipFile = (
-            stack.enter_context(draft.path.open("wb")) if draft else sys.stdout.buffer
-        )
-        if kind == ".csv.gz":
-            file = stack.enter_context(gzip.GzipFile("", "wb", GZIP_LEVEL, file))
+        file = stack.enter_context(output_bytes(draft)) if draft else sys.stdout.buffer
         if kind == ".parquet":
             writer = stack.enter_context(pq.ParquetWriter(file, first.schema, compression="zstd"))
         else:
             writer = stack.enter_context(csv.CSVWriter(file, first.schema))
         for batch in chain([first], rest):
-            writer.write_table(batch if kind == ".parquet" else inert(batch))
+            writer.write_table(batch if kind == ".parquet" else inert_table(batch))
             rows += len(batch)
     return rows
 
 
-def inert(batch: pa.Table) -> pa.Table:
+def inert_table(batch: pa.Table) -> pa.Table:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     for index, column in enumerate(batch.columns):
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
             texts = pc.unique(column)
             risky = pc.and_not(
-                pc.match_substring_regex(texts, FORMULA), pc.match_substring_regex(texts, NUMBER)
+                pc.is_in(pc.utf8_slice_codeunits(texts, 0, 1), pa.array(FORMULA_STARTS)),
+                pc.match_substring_regex(texts, NUMBER),
             )
             if pc.any(risky).as_py():
                 quoted = pc.utf8_replace_slice(column, 0, 0, "'")

@@ -29,7 +29,7 @@ class Title(NamedTuple):
     """BORIS adds it to the video's time."""
 
 
-class Event(NamedTuple):
+class BorisEvent(NamedTuple):
     time_s: float
     status: str
     behavior: str
@@ -49,12 +49,12 @@ def title_of(table: Table, header: int) -> Title:
     return Title(rows.get("observation_id", (0, ""))[1], float(np.nan_to_num(offset_s[0])))
 
 
-def project_events(path: Path) -> list[Event]:
+def project_events(path: Path) -> list[BorisEvent]:
     with explained(path, ValueError, LookupError, TypeError, AttributeError):
         project = json.loads(path.read_bytes())
         points = {each["code"] for each in project["behaviors_conf"].values() if "Point" in each["type"]}
         return [
-            Event(
+            BorisEvent(
                 float(time_s) - float(observation.get("time offset", 0)),
                 POINT if behavior in points else EITHER,
                 str(behavior),
@@ -67,9 +67,9 @@ def project_events(path: Path) -> list[Event]:
         ]
 
 
-def paired(events: Iterable[Event]) -> Iterator[tuple[Event, float]]:
+def paired(events: Iterable[BorisEvent]) -> Iterator[tuple[BorisEvent, float]]:
     """Each bout's first event, and when it stops. With modifiers, a behavior may be begun twice over."""
-    begun: dict[tuple[str, ...], list[Event]] = {}
+    begun: dict[tuple[str, ...], list[BorisEvent]] = {}
     for event in sorted(events, key=lambda each: each.time_s):
         status = event.status.upper()
         waiting = begun.setdefault((*event.where[:2], event.subject, event.behavior), [])
@@ -87,7 +87,7 @@ def paired(events: Iterable[Event]) -> Iterator[tuple[Event, float]]:
         raise _unpaired(waiting[0], "starts at {:g} s and never stops")
 
 
-def _unpaired(event: Event, fault: str) -> InputError:
+def _unpaired(event: BorisEvent, fault: str) -> InputError:
     return InputError(
         f"{event.place}: {event.behavior!r} {fault.format(event.time_s)}. Add the missing event in BORIS."
     )

@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cagewatch.behavior.lights import DAY_S, HOUR_S
 from cagewatch.errors import InputError
 from cagewatch.values import Array
 
 UNKNOWN = ("", "-", "--", "–", "—", ".", "?", "na", "n/a", "#n/a", "nan", "null", "none")  # noqa: RUF001
 NO = ("", "0", "0.0", "0,0", "false", "no")
+UNDECODED = "\N{REPLACEMENT CHARACTER}"
 MAX_FRAME = 1e15
 ENDLESS = 1e30  # Some trackers write the largest number there is for "unknown".
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$|^(?i:[+-]?inf(inity)?)$"
@@ -27,7 +29,6 @@ CLOCK = (
 )
 DURATION = r"^\+? ?(?:(?P<days>\d+) ?d(?:ays?)?,? )?" + CLOCK
 DATE = r"^(?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4})(?:T|,? +)" + CLOCK
-HOUR_S, DAY_S = 3600, 86_400
 DATED_S = 1e8  # Three years. A later time counts from 1970.
 
 
@@ -90,7 +91,7 @@ class Cells:
         texts = [normalize("NFC", text.strip()) for text in coded.dictionary.to_pylist()]
         codes = coded.indices.to_numpy()
         for code, text in enumerate(texts):
-            if "\N{REPLACEMENT CHARACTER}" in text:
+            if UNDECODED in text:
                 self.refuse(int(np.argmax(codes == code)), "is not UTF-8. Save the file as CSV UTF-8.")
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         return [*places], np.array([places[text] for text in texts], int)[codes]
@@ -147,9 +148,9 @@ class Cells:
         for first, second, _ in days.values():
             if len(first) < 4 and max(int(first), int(second)) > 12 and self.spelling.day_first is None:
                 self.spelling.day_first = int(first) > 12
-        starts_s = np.full(len(found), np.nan)
+        starts_s, firsts = np.full(len(found), np.nan), np.unique(codes, return_index=True)[1]
         for code, (first, second, third) in days.items():
-            (date, hour, zone), at = found[code], int(np.argmax(codes == code))
+            (date, hour, zone), at = found[code], int(firsts[code])
             day_first = "." in date if self.spelling.day_first is None else self.spelling.day_first
             if len(first) < 4 and first != second and not day_first and self.spelling.day_first is None:
                 self.refuse(at, "may have the day or the month first. Write dates as 2026-03-01.")

@@ -9,7 +9,7 @@ import numpy as np
 from cagewatch.arena import UNNAMED
 from cagewatch.behavior.tracks import NOWHERE, Layout, Tracks
 from cagewatch.errors import InputError
-from cagewatch.formats.framing import Rows, Who, framed, require_times
+from cagewatch.formats.framing import AnimalRows, Who, framed, require_times
 from cagewatch.formats.hdf5 import texts
 from cagewatch.formats.poses import posed, require_fps, unplaced
 from cagewatch.formats.tables import Table, key
@@ -113,7 +113,7 @@ def _tracks(
         )
     animals, points = (tuple(dict.fromkeys(names)) for names in zip(*found, strict=True))
 
-    def rows() -> Iterator[Rows]:
+    def rows() -> Iterator[AnimalRows]:
         for row, frame, values in blocks:
             places = np.full((len(animals), len(frame), len(points), 2), NOWHERE)
             for animal, point in found:
@@ -123,7 +123,9 @@ def _tracks(
                 places[animals.index(animal), :, points.index(point)] = place
             shared = {"row": row, "time_s": frame / fps, "frame": frame.astype(np.int64)}
             each = zip(animals, places, strict=True) if len(frame) else ()
-            yield Rows(source, {Who("", UNNAMED, animal): shared | {"points": own} for animal, own in each})
+            yield AnimalRows(
+                source, {Who("", UNNAMED, animal): shared | {"points": own} for animal, own in each}
+            )
 
     return posed(
         unplaced(

@@ -17,7 +17,7 @@ def header_of(table: Table) -> int | None:
 def read(tables: Iterable[Table]) -> Iterator[Tracks]:
     """The first has tracks. Sheets without, as of hardware or trial control, are passed over."""
     readers = (
-        any_table.Reader(table, header, None, _labels(table, header))
+        any_table.TableReader(table, header, None, _labels(table, header))
         for table in tables
         if (header := header_of(table)) is not None
     )

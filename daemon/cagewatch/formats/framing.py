@@ -33,7 +33,7 @@ class Who(NamedTuple):
     animal: str
 
 
-class Rows(NamedTuple):
+class AnimalRows(NamedTuple):
     """Successive rows of a table, by animal."""
 
     source: str
@@ -89,7 +89,7 @@ class Queue:
         raise InputError(f"{self.source}: row {row}: {cause_and_remedy}.")
 
 
-def framed(blocks: Iterable[Rows]) -> Iterator[tuple[Layout, Columns]]:
+def framed(blocks: Iterable[AnimalRows]) -> Iterator[tuple[Layout, Columns]]:
     """Columns come back with a row per frame and, but for OF_FRAMES, a column per animal.
 
     An arena's animals share a layout if they share a clock, and first appear within the same look ahead.

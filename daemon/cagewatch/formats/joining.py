@@ -51,14 +51,14 @@ def _join_parquet(parts: Sequence[Path], path: Path) -> None:
 
 def _join_wcon(parts: Sequence[Path], path: Path) -> None:
     """Records are copied as they are, but for their ids, which must differ throughout the file."""
-    from cagewatch.formats.wcon_writer import END, OWN_KEY, Who, openings
+    from cagewatch.formats.wcon_writer import END, OWN_KEY, Identity, openings
 
     whos = []
     for part in parts:
         with _mapped(part) as text:
             for start, _ in _records(text, END):
                 own = text.find(OWN_KEY, start) + len(OWN_KEY)
-                whos.append(Who(**json.loads(text[own : text.find(b',"frame":', own)] + b"}")))
+                whos.append(Identity(**json.loads(text[own : text.find(b',"frame":', own)] + b"}")))
     named = openings(whos)
     with path.open("wb") as file:
         for number, part in enumerate(parts):

@@ -32,7 +32,7 @@ COLUMNS = {
 log = logging.getLogger(__name__)
 
 
-class Bout(NamedTuple):
+class LabelledBout(NamedTuple):
     start_s: float
     stop_s: float
     behavior: str
@@ -41,7 +41,7 @@ class Bout(NamedTuple):
 
 
 class _Row(NamedTuple):
-    bout: Bout
+    bout: LabelledBout
     recording: str = ""
     arena: str = ""
     media: str = ""
@@ -49,7 +49,7 @@ class _Row(NamedTuple):
 
 def read_labels(
     path: Path, *, observation: str = "", arena: str = "", guesses: Sequence[str] = ()
-) -> list[Bout]:
+) -> list[LabelledBout]:
     """In order of their starts. Of a file with several recordings or arenas, the one named is taken.
 
     Without `observation`, the first of `guesses` that names one.
@@ -80,9 +80,7 @@ def _tables(path: Path) -> list[tuple[Table, int]]:
     tables = [*open_tables(path)]
     if found := [(table, header) for table in tables if (header := table.find(_is_header)) is not None]:
         return found
-    widest = max(
-        (row for table in tables for row in table.head), key=lambda row: sum(map(bool, row)), default=[]
-    )
+    widest = next(filter(None, (table.widest_row for table in tables)), [])
     raise InputError(
         f"{path}: it lacks the columns of labels, and has {', '.join(widest)[:200]!r}. "
         "Give a table with start_s, stop_s and behavior, or BORIS's tabular or aggregated events."
@@ -93,7 +91,7 @@ def _rows(table: Table, header: int) -> list[_Row]:
     found = {role: only_column(table, header, names) for role, names in COLUMNS.items()}
     columns = {role: column for role, column in found.items() if column is not None}
     title = boris.title_of(table, header)
-    rows, events = list[_Row](), list[boris.Event]()
+    rows, events = list[_Row](), list[boris.BorisEvent]()
     for block in table.blocks(table.head[header], header + 1, [*columns.values()]):
         cells = {role: block[column] for role, column in columns.items()}
         for at, times_s, said in _lines(cells, title):
@@ -101,11 +99,13 @@ def _rows(table: Table, header: int) -> list[_Row]:
             where = said["recording"] or title.observation or table.sheet, said["arena"], said["media"]
             if len(times_s) == 1:
                 place = f"{table.name}: row {cells['time'].first_row + at}"
-                events.append(boris.Event(times_s[0], said["status"], name, said["subject"], where, place))
+                events.append(
+                    boris.BorisEvent(times_s[0], said["status"], name, said["subject"], where, place)
+                )
             elif times_s[1] < times_s[0]:
                 cells["stop"].refuse(at, "is before the bout's start. Swap or correct them.")
             else:
-                rows.append(_Row(Bout(times_s[0], times_s[1], name, said["subject"]), *where))
+                rows.append(_Row(LabelledBout(times_s[0], times_s[1], name, said["subject"]), *where))
         if len(rows) + len(events) > MAX_ROWS:
             raise InputError(f"{table.name}: a labels file may have {MAX_ROWS:,} rows. Split it.")
     return rows + _paired(events)
@@ -130,9 +130,9 @@ def _lines(cells: dict[str, Cells], title: boris.Title) -> Iterator[tuple[int, l
         yield at, row, said
 
 
-def _paired(events: Sequence[boris.Event]) -> list[_Row]:
+def _paired(events: Sequence[boris.BorisEvent]) -> list[_Row]:
     return [
-        _Row(Bout(first.time_s, stop_s, first.behavior, first.subject), *first.where)
+        _Row(LabelledBout(first.time_s, stop_s, first.behavior, first.subject), *first.where)
         for first, stop_s in boris.paired(events)
     ]
 

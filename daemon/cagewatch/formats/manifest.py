@@ -1,7 +1,6 @@
 """Reads a manifest: a table with a row for each recording of a study."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf, isnan
 from os.path import exists, realpath
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from cagewatch.errors import InputError
 from cagewatch.formats.cells import Cells
+from cagewatch.formats.mistakes import Mistakes, case_clashes
 from cagewatch.formats.tables import Table, key, open_tables
 
 OURS = ("tracks", "animal", "labels", "fps", "px_per_cm", "from_s", "to_s")
@@ -29,6 +29,10 @@ class Entry:
     groups: Mapping[str, str]
     """The other columns, by their names as `tables.key` spells them."""
 
+    @property
+    def span_s(self) -> tuple[float, float]:
+        return -inf if self.from_s is None else self.from_s, inf if self.to_s is None else self.to_s
+
 
 def read_manifest(path: Path, *, filled: Sequence[str] = (), label: str | None = None) -> list[Entry]:
     """InputError lists every mistake, one on each line.
@@ -39,26 +43,17 @@ def read_manifest(path: Path, *, filled: Sequence[str] = (), label: str | None =
     names = table.head[header]
     keys = [*map(key, names)]
     needed = [*dict.fromkeys(("tracks", "animal", *map(key, [*filled, label] if label else filled)))]
-    mistakes = [
-        f"{table.name}: it has no column {name}. Add it; the columns are {', '.join(filter(None, names))}."
-        for name in needed
-        if name not in keys
-    ]
-    twice = dict.fromkeys(name for name in keys if name and keys.count(name) > 1)
-    mistakes += [f"{table.name}: it has the column {name} twice. Rename one." for name in twice]
-
-    @contextmanager
-    def noted() -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            mistakes.append(str(error))
-
+    mistakes, present = Mistakes(), ", ".join(filter(None, names))
+    for name in needed:
+        if name not in keys:
+            mistakes.add(f"{table.name}: it has no column {name}. Add it; the columns are {present}.")
+    for name in dict.fromkeys(name for name in keys if name and keys.count(name) > 1):
+        mistakes.add(f"{table.name}: it has the column {name} twice. Rename one.")
     entries = []
     for row, cells in _rows(table, header, {name: at for at, name in enumerate(keys) if name}):
         values: dict[str, object] = dict.fromkeys(OURS)
         for name, cell in cells.items():
-            with noted():
+            with mistakes.noted():
                 if not (text := cell.texts()[0]) and name in needed:
                     cell.refuse(0, "is empty. Fill it in.")
                 values[name] = (
@@ -66,9 +61,9 @@ def read_manifest(path: Path, *, filled: Sequence[str] = (), label: str | None =
                 )
         groups = {name: str(values.pop(name, "")) for name in cells if name not in OURS}
         entries.append(Entry(row, groups=groups, **values))  # type: ignore[arg-type]
-    mistakes += [f"{table.name}: {mistake}" for mistake in _clashes(entries, key(label) if label else None)]
-    if mistakes:
-        raise InputError("\n".join(mistakes))
+    for mistake in _clashes(entries, key(label) if label else None):
+        mistakes.add(f"{table.name}: {mistake}")
+    mistakes.raise_any()
     return entries
 
 
@@ -125,7 +120,7 @@ def _clashes(entries: list[Entry], label: str | None) -> Iterator[str]:
         yield "it has no rows. Add one for each recording."
     rows: dict[object, int] = {}
     for entry in entries:
-        if (entry.from_s or 0) >= (inf if entry.to_s is None else entry.to_s):
+        if (entry.from_s or 0) >= entry.span_s[1]:
             yield f"row {entry.row}: from_s is not before to_s. Swap or correct them."
         same = entry.tracks and realpath(entry.tracks), entry.animal, entry.from_s, entry.to_s
         if same[0] and (first := rows.setdefault(same, entry.row)) != entry.row:
@@ -136,7 +131,5 @@ def _clashes(entries: list[Entry], label: str | None) -> Iterator[str]:
         if len(classes := {*columns[label]} - {""}) == 1:
             yield f"every {label} is {classes.pop()!r}. Give at least two groups."
     for column, names in columns.items():
-        spellings: dict[str, str] = {}
-        for name in dict.fromkeys(filter(None, names)):
-            if (other := spellings.setdefault(name.casefold(), name)) != name:
-                yield f"{column} has {other!r} and {name!r}: one or two? Spell them alike, or apart."
+        for first, name in case_clashes(filter(None, names)):
+            yield f"{column} has {first!r} and {name!r}: one or two? Spell them alike, or apart."

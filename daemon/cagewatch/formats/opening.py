@@ -62,7 +62,7 @@ def _tables(path: Path, fps: float | None) -> Iterator[Tracks]:
         if ethovision.header_of(table) is not None:
             yield from ethovision.read(chain([table], tables))
             return
-        first_row = first_row or max(table.head, key=lambda row: sum(map(bool, row)), default=[])
+        first_row = first_row or table.widest_row
         for header_of, read in OF_TABLES:
             if (header := header_of(table)) is not None:
                 known = True

@@ -52,7 +52,7 @@ class OverlayVideo:
 
 def is_overlay(path: Path) -> bool:
     try:
-        with av.open(str(path), metadata_errors="replace") as container:
+        with av.open(f"file:{path}", metadata_errors="replace") as container:
             return container.metadata.get("title") == TITLE
     except av.FFmpegError:
         return path.stat().st_size == 0

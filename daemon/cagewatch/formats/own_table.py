@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from cagewatch.behavior.tracks import NOSE, STATES, TAIL, Layout, Tracks
 from cagewatch.formats.cells import Cells, Spelling
-from cagewatch.formats.framing import LABELS, OF_FRAMES, Rows, by_animal, framed, require_times
+from cagewatch.formats.framing import LABELS, OF_FRAMES, AnimalRows, by_animal, framed, require_times
 from cagewatch.formats.parquet import TYPES
 from cagewatch.formats.poses import usual_length
 from cagewatch.formats.tables import Table, key, only_column
@@ -40,7 +40,7 @@ def read(table: Table, header: int) -> Iterator[Tracks]:
 
 
 def read_batches(source: str, batches: Iterable[pa.Table]) -> Iterator[Tracks]:
-    def blocks() -> Iterator[Rows]:
+    def blocks() -> Iterator[AnimalRows]:
         row = 1
         for batch in batches:
             names = [name for name in USED if name in batch.column_names]
@@ -62,7 +62,11 @@ def typed_batches(table: Table, header: int) -> Iterator[pa.Table]:
         kinds["animal"] = "string" if animals else None  # They have names, or Parquet says what they are.
     for block in table.blocks(table.head[header], header + 1, [*names]):
         batch = pa.table({name: _typed(block[at], kinds.get(name)) for at, name in names.items()})
-        yield batch.filter(batch["time_s"].is_valid()) if batch["time_s"].null_count else batch
+        if batch["time_s"].null_count:
+            clock = next(block[at] for at, name in ours.items() if name == "time_s")
+            require_times(clock, batch["time_s"].to_numpy(), batch["x_px"].to_numpy())
+            batch = batch.filter(batch["time_s"].is_valid())
+        yield batch
 
 
 def as_batch(tracks: Tracks) -> pa.Table:
@@ -107,6 +111,16 @@ def calibrated(batch: pa.Table, px_per_cm: float) -> pa.Table:
     return pa.table(columns)
 
 
+def states_of(cells: Cells, time_s: Array) -> Array:
+    """As indices into STATES. A row without a time is blank, and gets -1."""
+    names, codes = cells.names()
+    known = [STATES.index(name) if name in STATES else -1 for name in map(str.lower, names)]
+    states: Array = np.array(known, np.int8)[codes]
+    if (strange := (states < 0) & np.isfinite(time_s)).any():
+        cells.refuse(int(strange.argmax()), f"is not a state. Write one of {', '.join(STATES)}.")
+    return states
+
+
 def _typed(cells: Cells, kind: str | None) -> pa.Array:
     if kind is None or (cells.array.type == kind and kind != "string"):
         return cells.array
@@ -118,7 +132,7 @@ def _typed(cells: Cells, kind: str | None) -> pa.Array:
     return pa.array(cells.seconds(), from_pandas=True).cast(kind, safe=False)
 
 
-def _rows(block: Mapping[str, Cells]) -> Rows:
+def _rows(block: Mapping[str, Cells]) -> AnimalRows:
     clock = block["time_s"]
     columns = {name: block[name].numbers() for name in NUMBERS if name in block}
     columns |= {"time_s": clock.seconds(), "row": clock.first_row + np.arange(len(clock.array))}
@@ -129,22 +143,18 @@ def _rows(block: Mapping[str, Cells]) -> Rows:
         columns["utc_s"] = block["time"].seconds()
     if "disturbed" in block:
         columns["disturbed"] = block["disturbed"].flags()
-    names, codes = block["state"].names()
-    states = [STATES.index(name) if name in STATES else -1 for name in map(str.lower, names)]
-    columns["state"] = np.array(states, np.int8)[codes]
-    if (strange := (columns["state"] < 0) & np.isfinite(columns["time_s"])).any():
-        block["state"].refuse(int(strange.argmax()), f"is not a state. Write one of {', '.join(STATES)}.")
+    columns["state"] = states_of(block["state"], columns["time_s"])
     labels = [block.get(name, usual) for name, usual in LABELS.items()]
-    return Rows(clock.source, by_animal(columns, labels, columns["x_px"]))
+    return AnimalRows(clock.source, by_animal(columns, labels, columns["x_px"]))
 
 
-def _tracks(blocks: Iterable[Rows]) -> Iterator[Tracks]:
+def _tracks(blocks: Iterable[AnimalRows]) -> Iterator[Tracks]:
     lengths: dict[Layout, Array] = {}
     for layout, columns in framed(blocks):
         of_frames = {name: columns[name] for name in OF_FRAMES if name in columns}
         unknown = dict.fromkeys(NUMBERS, np.broadcast_to(np.nan, columns["state"].shape))
         tracks = Tracks.from_columns(layout, columns=unknown | columns, **of_frames)
-        if np.isnan(tracks.body).all():  # It was written before there was such a column.
+        if np.isnan(tracks.body).all():  # The table lacks the column.
             if layout not in lengths or np.isnan(lengths[layout]).any():
                 lengths[layout] = usual_length(tracks.point(NOSE), tracks.point(TAIL))
             tracks = replace(tracks, body=np.broadcast_to(lengths[layout], tracks.body.shape))

@@ -21,7 +21,7 @@ AN_ANIMAL = r"(animal|individual|subject|mouse|rat|fly|fish|worm|track|id)?\d+|(
 CENTRES = ("|c", *keypoints.CENTRES, "mouse|rat|animal")
 
 
-class Place(NamedTuple):
+class ColumnPair(NamedTuple):
     x: int
     y: int
     cm_per: float | None
@@ -32,12 +32,12 @@ class Place(NamedTuple):
         return np.where(np.isnan(place), NOWHERE, place)
 
 
-class Places(NamedTuple):
+class PlaceColumns(NamedTuple):
     unit: Literal["px", "cm"]
-    centres: dict[str, Place]
+    centres: dict[str, ColumnPair]
     """By animal, if each has its own columns; else one, under ""; or none, if there are only points."""
-    centre_cm: Place | None
-    points: dict[str, Place]
+    centre_cm: ColumnPair | None
+    points: dict[str, ColumnPair]
 
     @property
     def columns(self) -> list[int]:
@@ -49,7 +49,7 @@ def has_places(names: Sequence[str]) -> bool:
     return {"x", "y"} <= {_parsed(name)[0] for name in names}
 
 
-def find_places(source: str, names: Sequence[str]) -> Places:
+def find_places(source: str, names: Sequence[str]) -> PlaceColumns:
     """Pixels are taken where there are both. Pairs such as a velocity's or a zone's are passed over."""
     pairs = _pairs(source, names)
     found = [*dict.fromkeys(name for name, _ in pairs)]
@@ -65,7 +65,7 @@ def find_places(source: str, names: Sequence[str]) -> Places:
         )
     pixels = ((centres or points)[0], True) in pairs
     own = {name: place for (name, in_pixels), place in pairs.items() if in_pixels == pixels}
-    return Places(
+    return PlaceColumns(
         "px" if pixels else "cm",
         {name if len(centres) > 1 else "": own[name] for name in centres if name in own},
         pairs.get((centres[0], False)) if pixels and len(centres) == 1 else None,
@@ -83,7 +83,7 @@ def _parsed(name: str) -> tuple[str | None, str, str | None]:
     return axes[0], "_".join(word for word in words if word not in (*axes, *FILLERS)), unit
 
 
-def _pairs(source: str, names: Sequence[str]) -> dict[tuple[str, bool], Place]:
+def _pairs(source: str, names: Sequence[str]) -> dict[tuple[str, bool], ColumnPair]:
     """By the point's name and whether it is in pixels."""
     parsed = [*map(_parsed, names)]
     places = {}
@@ -91,7 +91,7 @@ def _pairs(source: str, names: Sequence[str]) -> dict[tuple[str, bool], Place]:
         if axis and parsed.count(parsed[x]) > 1:
             raise InputError(f"{source}: it has the column {names[x]} twice. Rename one.")
         if axis == "x" and ("y", point, unit) in parsed:
-            places[point, unit not in CM_PER] = Place(
+            places[point, unit not in CM_PER] = ColumnPair(
                 x, parsed.index(("y", point, unit)), CM_PER.get(unit or "")
             )
     if not places:

@@ -14,6 +14,7 @@ from cagewatch.values import Array
 STRETCH_ROWS = 50_000
 MAX_ANIMALS = 100
 ENOUGH_FRAMES = 100  # With the animal in them, to learn its build from.
+SAMPLED_FRAMES = 500  # Enough to tell which two points are furthest apart.
 MAX_WAITING = 10  # Stretches that may pass before the animal comes.
 REACH_BODIES = 1.5  # No point of the trunk is further than this from the middle of the others.
 FIXED_SHARE = 0.15  # A landmark wanders less than this share of what the animal does.
@@ -199,7 +200,7 @@ def _on_body(names: tuple[str, ...], named: Array, points: Array) -> tuple[Array
 def _farthest_pair(points: Array) -> tuple[int, int]:
     flat = points.reshape(-1, points.shape[2])
     flat = flat[np.isfinite(flat).sum(axis=1) > 1]
-    some = flat[:: len(flat) // 500 + 1].T
+    some = flat[:: len(flat) // SAMPLED_FRAMES + 1].T
     apart = np.nan_to_num(_median(abs(some[:, None] - some)))
     return divmod(int(apart.argmax()), len(apart))
 

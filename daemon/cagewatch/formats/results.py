@@ -31,7 +31,7 @@ class Targets(NamedTuple):
         return drafts
 
 
-class Table(Protocol):
+class TracksWriter(Protocol):
     def add(self, video: str, frame: int, observation: Observation) -> None: ...
 
 
@@ -81,7 +81,9 @@ def ending_of(tracks: Path) -> str:
     raise InputError(f"{tracks}: unknown format. End the name in .csv, .csv.gz, .parquet or .wcon.")
 
 
-def _writing(draft: Draft | None, arenas: Sequence[Arena], several: bool) -> AbstractContextManager[Table]:
+def _writing(
+    draft: Draft | None, arenas: Sequence[Arena], several: bool
+) -> AbstractContextManager[TracksWriter]:
     calibrated = [arena.calibration is not None for arena in arenas]
     if draft and ending_of(draft.target) == ".wcon":
         from cagewatch.formats.wcon_writer import writing_wcon

@@ -19,6 +19,7 @@ LEAST_SCORE = 0.2  # SLEAP's own peak threshold. Its scores are no probabilities
 PREDICTED, UNTRACKED = 1, -1
 MAX_POINTS = 50_000_000  # A project or CSV export is read whole, as its rows may be in any order.
 MAX_FRAME = 100_000_000
+CROWDED_SHARE = 0.1  # Of untracked frames. Two animals in fewer than this are one, and a false detection.
 AXES = ("frame", "track", "node", "xy")
 
 
@@ -135,7 +136,7 @@ def _frames(
         track = np.searchsorted(present, track)
     else:
         crowded = np.unique(frame[some], return_counts=True)[1] > 1
-        if crowded.mean() > 0.1:
+        if crowded.mean() > CROWDED_SHARE:
             raise InputError(f"{source}: it has several animals and no tracks. Run SLEAP's tracker on it.")
         animals, track = ("0",), np.zeros_like(track)
         some &= ~np.isin(frame, np.unique(frame[some])[crowded])

@@ -46,6 +46,11 @@ class Table:
     """Given the rows to skip, the width and the columns wanted."""
     sheet: str = ""
 
+    @property
+    def widest_row(self) -> list[str]:
+        """What was probably meant as the header, for a message."""
+        return max(self.head, key=lambda row: sum(map(bool, row)), default=[])
+
     def find(self, is_header: Callable[[list[str]], object]) -> int | None:
         """The first row whose cells, as `key` spells them, are accepted."""
         return next((at for at, row in enumerate(self.head) if is_header([*map(key, row)])), None)
@@ -109,7 +114,7 @@ def explained(path: Path, *others: type[Exception]) -> Iterator[None]:
 
 @contextmanager
 def _text(path: Path) -> Iterator[TextIO]:
-    """What is not Unicode is refused only in a cell that is used, and not in a title or a unit."""
+    """What is not Unicode is refused only where it matters, and not in a title or an unused column."""
     with explained(path), gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
 

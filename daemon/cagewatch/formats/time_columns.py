@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cagewatch.behavior.lights import DAY_S, HOUR_S
 from cagewatch.errors import InputError
-from cagewatch.formats.cells import DATED_S, DAY_S, HOUR_S, Cells
+from cagewatch.formats.cells import DATED_S, Cells
 from cagewatch.formats.framing import Columns, require_times
 from cagewatch.formats.tables import Block, key
 from cagewatch.values import Array
@@ -34,9 +35,10 @@ TIMES = (
 FRAMES = r"(time_)?frames?(_?(idx|index|id|number|num|no|nr|n|count))?"
 LEAST_STEP = 2e-4  # Rows closer than this in no stated unit are not in seconds.
 DOUBTFUL_STEP = 8  # Rows this far apart in no stated unit are more often milliseconds than seconds.
+PLAUSIBLE_UTC_S = (1e9, 5e9)  # The years 2001 to 2128.
 
 
-class Clock:
+class TimeColumns:
     """Reads a table's times as seconds, which count from the first row if they are dates."""
 
     def __init__(self, source: str, names: Sequence[str], fps: float | None) -> None:
@@ -103,7 +105,7 @@ def _unit_of(cells: Cells, values: Array) -> float | None:
     if len(moments := np.unique(values[np.isfinite(values)])) < 2:
         return None
     for unit_s in (1.0, 1e-3, 1e-6, 1e-9):
-        if 1e9 < moments[0] * unit_s < 5e9:
+        if PLAUSIBLE_UTC_S[0] < moments[0] * unit_s < PLAUSIBLE_UTC_S[1]:
             return unit_s
     if (step := np.median(np.diff(moments))) >= DOUBTFUL_STEP:
         cells.refuse(

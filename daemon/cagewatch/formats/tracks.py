@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, cast
 
 from cagewatch.errors import InputError
 from cagewatch.formats.atomic import Draft
@@ -85,16 +85,24 @@ def _writer(draft: Draft | None, columns: Sequence[str]) -> AbstractContextManag
 
 
 @contextmanager
+def output_bytes(draft: Draft) -> Iterator[IO[bytes]]:
+    """Packed, if its name says so. A gzip header names no file and no time, so that equal is equal."""
+    with draft.path.open("wb") as file:
+        if format_of(draft.target) == ".csv.gz":
+            with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
+                yield cast(IO[bytes], packed)
+        else:
+            yield file
+
+
+@contextmanager
 def csv_text(draft: Draft | None) -> Iterator[IO[str]]:
-    """Standard output, or the draft. A gzip header names no file and no time, so that equal is equal."""
+    """Standard output, or the draft."""
     if draft is None:
         yield sys.stdout
         return
-    with draft.path.open("wb") as file:
-        packed = format_of(draft.target) == ".csv.gz"
-        stream = gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) if packed else file
-        with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
-            yield text
+    with output_bytes(draft) as file, io.TextIOWrapper(file, encoding="utf-8", newline="") as text:
+        yield text
 
 
 @contextmanager

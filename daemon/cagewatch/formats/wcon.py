@@ -18,8 +18,9 @@ from cagewatch.formats.wcon_units import Unit, parse_unit
 from cagewatch.values import Array
 
 OURS = "@cagewatch"
-MAX_MB = 1000  # Of JSON, in all the parts together. It is read whole, into about three times as much memory.
+MAX_MB = 1000  # Of JSON, in all the parts together. It is read whole, into 2.5 to 10 times as much memory.
 LARGEST = 1e12  # Of a time or a place. Microseconds of more would not fit a whole number.
+MAX_DEPTH = 20  # Of metadata and custom blocks. What lies deeper keeps its units.
 HEADS = ("L", "R", "?", None)
 
 
@@ -128,14 +129,15 @@ def _links(path: Path, name: str, document: dict[str, Any]) -> list[Path]:
     if not isinstance(files, dict):
         return []
     current, found = files.get("current"), []
-    before, there, after = path.name.rpartition(current) if isinstance(current, str) and current else "   "
+    partial = isinstance(current, str) and current and current in path.name
+    before, _, after = path.name.rpartition(str(current)) if partial else ("", "", "")
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             if sum(_is_part(Path(member).name) for member in archive.namelist()) > 1:
                 return []
     for links in (files.get("prev"), files.get("next")):
         for link in filter(None, links if isinstance(links, list) else [links]):
-            linked = f"{before}{link}{after}" if there == current else str(link)
+            linked = f"{before}{link}{after}"
             if not linked.isprintable() or {*linked} & {*"/\\:"} or not _is_part(linked.removesuffix(".zip")):
                 raise InputError(
                     f"{name}: it links to {linked[:100]!r}, which is not the name of a WCON file beside it. "
@@ -238,12 +240,12 @@ def _custom(block: dict[str, Any], units: dict[str, Unit]) -> dict[str, Any]:
 
 
 def _converted(value: Any, units: dict[str, Unit], unit: Unit | None = None, depth: int = 0) -> Any:
-    if isinstance(value, dict) and depth < 20:
+    if isinstance(value, dict) and depth < MAX_DEPTH:
         return {
             key: each if key == "settings" else _converted(each, units, units.get(key), depth + 1)
             for key, each in value.items()
         }
-    if isinstance(value, list) and depth < 20 and (unit or (value and isinstance(value[0], dict))):
+    if isinstance(value, list) and depth < MAX_DEPTH and (unit or (value and isinstance(value[0], dict))):
         return [_converted(each, units, unit, depth + 1) for each in value]
     if unit and isinstance(value, int | float | np.ndarray):
         with suppress(OverflowError):

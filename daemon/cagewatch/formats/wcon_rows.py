@@ -24,7 +24,7 @@ USUAL = {"frame": 0, "state": SEEN} | dict.fromkeys(
 """What our own block may give for each time."""
 
 
-class Plate:
+class ArenaRecords:
     """The records of one arena, by time. Of two for the same worm and time, the later holds.
 
     Midlines are made a stretch at a time, as they may take fifty times the memory that the file does.
@@ -89,17 +89,17 @@ class Plate:
 
 def read_stretches(path: Path, *, as_tracks: bool = False) -> Iterator[Tracks | WormRows]:
     """The rodents that we wrote come first and as `Tracks`, as worms do if `as_tracks`."""
-    for plate, worms in _plates(path):
-        if plate.most_at_once > MAX_AT_ONCE:
+    for arena, worms in _arenas(path):
+        if arena.most_at_once > MAX_AT_ONCE:
             raise InputError(f"{path}: it has over {MAX_AT_ONCE:,} worms at one time. Split it by plate.")
         if worms and not as_tracks:
-            yield from map(plate.rows, stretch_edges(plate.time_s))
+            yield from map(arena.rows, stretch_edges(arena.time_s))
         else:
-            stretch_frames(path, len(plate.names))  # Refuses too many.
-            yield from (plate.tracks((NOSE, TAIL) * worms, part) for part in stretch_edges(plate.time_s))
+            stretch_frames(path, len(arena.names))  # Refuses too many.
+            yield from (arena.tracks((NOSE, TAIL) * worms, part) for part in stretch_edges(arena.time_s))
 
 
-def _plates(path: Path) -> list[tuple[Plate, bool]]:
+def _arenas(path: Path) -> list[tuple[ArenaRecords, bool]]:
     wcon, groups = read_wcon(path), defaultdict[tuple[Layout, bool], list[Record]](list)
     if not any(np.isfinite(r.points).any() or np.isfinite(r.centroid).any() for r in wcon.records):
         raise InputError(f"{path}: it is valid WCON, but has no positions. Give a file with some.")
@@ -110,10 +110,12 @@ def _plates(path: Path) -> list[tuple[Plate, bool]]:
             layout = Layout(arena, (), unit="cm" if wcon.unit == "mm" else "px", video=video)
             groups[layout, ours.get("species") != "rodent"].append(record)
         wcon.records.clear()
-        plates = [(Plate(layout, own, wcon.start_utc_s), worms) for (layout, worms), own in groups.items()]
+        arenas = [
+            (ArenaRecords(layout, own, wcon.start_utc_s), worms) for (layout, worms), own in groups.items()
+        ]
     except (TypeError, ValueError, AttributeError, OverflowError):
         raise InputError(f'{path}: what it has under "{OURS}" is damaged. Delete that.') from None
-    return sorted(plates, key=lambda each: each[1])
+    return sorted(arenas, key=lambda each: each[1])
 
 
 def _ours(record: Record) -> dict[str, Any]:

@@ -25,7 +25,7 @@ DECIMALS = 6
 OWN_KEY, END = b',"@cagewatch":', b"\n]}\n"
 
 
-class Who(NamedTuple):
+class Identity(NamedTuple):
     video: str
     arena: str
     animal: str
@@ -37,10 +37,10 @@ class WconTable:
 
     def __init__(self, scratch: IO[bytes], with_cm: bool | None) -> None:
         self._scratch, self._with_cm = scratch, with_cm
-        self._pieces: dict[Who, list[Array]] = {}
+        self._pieces: dict[Identity, list[Array]] = {}
         """For each stretch of an animal, where each field starts in the scratch file, and the last ends."""
-        self._said: dict[Who, set[str]] = {}
-        self._heads: dict[Who, set[str | None]] = {}
+        self._said: dict[Identity, set[str]] = {}
+        self._heads: dict[Identity, set[str | None]] = {}
         self._waiting: dict[tuple[str, str], list[tuple[int, Observation]]] = {}
         self._held = self.rows = 0
         self._start_utc_s = math.nan
@@ -70,7 +70,7 @@ class WconTable:
         self.rows += len(rows)
         fields = self._fields(rows)
         for name, own in rows.by_animal():
-            who, edges = Who(rows.layout.video, rows.layout.arena, name, species), [self._scratch.tell()]
+            who, edges = Identity(rows.layout.video, rows.layout.arena, name, species), [self._scratch.tell()]
             for key in (*STANDARD, *OWN):
                 values = fields[key][own]
                 text = _spines(values, fields[f"c{key}"][own]) if key in ("x", "y") else _items(values)
@@ -114,7 +114,7 @@ class WconTable:
         texts = {"frame": rows.frame, "head": HEADS[rows.head], "state": STATE_NAMES[rows.state]}
         return {key: values.round(DECIMALS) for key, values in numbers.items()} | texts
 
-    def _write_record(self, file: IO[bytes], who: Who) -> None:
+    def _write_record(self, file: IO[bytes], who: Identity) -> None:
         for at, key in enumerate((*STANDARD, *OWN)):
             if key == OWN[0]:
                 file.write(OWN_KEY + as_text(who._asdict())[:-1].encode())
@@ -129,7 +129,7 @@ class WconTable:
         file.write(b"}}")
 
 
-def openings(whos: Collection[Who]) -> Iterator[bytes]:
+def openings(whos: Collection[Identity]) -> Iterator[bytes]:
     """How each record starts, on a line of its own. An id has only the parts that differ within the file."""
     parts = [at for at in (0, 1) if len({who[at] for who in whos}) > 1]
     taken: set[str] = set()

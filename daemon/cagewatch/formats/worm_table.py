@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cagewatch.behavior.tracks import STATES, Layout
+from cagewatch.behavior.tracks import NOWHERE, STATES, Layout
 from cagewatch.behavior.worms import CM_DECIMALS, PX_DECIMALS, WIDTH_DECIMALS
 from cagewatch.behavior.worms.rows import (
     HEAD_FIRST,
@@ -23,10 +23,12 @@ from cagewatch.errors import InputError
 from cagewatch.formats.cells import Cells, Spelling
 from cagewatch.formats.framing import LABELS, require_times
 from cagewatch.formats.midlines import numbers_as_text
+from cagewatch.formats.own_table import states_of
 from cagewatch.values import MIDLINE_POINTS, Array
 
 LINE = MIDLINE_POINTS, 2
 HEADS = ("first", "assumed", "unknown")
+LARGEST = 1e12  # A number beyond it stands for "unknown".
 
 
 def read_rows(source: str, batches: Iterable[pa.Table]) -> Iterator[WormRows]:
@@ -52,7 +54,7 @@ def read_rows(source: str, batches: Iterable[pa.Table]) -> Iterator[WormRows]:
 
 def as_batch(rows: WormRows) -> pa.Table:
     """If they have no pixels, every length is in centimetres."""
-    unit, nowhere = rows.layout.unit, np.full(len(rows), complex(np.nan, np.nan))
+    unit, nowhere = rows.layout.unit, np.full(len(rows), NOWHERE)
     decimals = CM_DECIMALS if unit == "cm" else PX_DECIMALS
     line = rows.midline + rows.shift[:, None]
     head, tail = (np.where(rows.head == HEAD_UNKNOWN, nowhere, line[:, end]) for end in (0, -1))
@@ -117,17 +119,13 @@ def _arenas(source: str, batch: pa.Table, first_row: int) -> Iterator[WormRows]:
     shift, time_s = np.nan_to_num(place("shift_{}_px")), cells("time_s").seconds()
     centre = place(f"{{}}_{unit}") - shift
     require_times(cells("time_s"), time_s, centre)
-    states, codes = cells("state", "seen").names()
-    for code, state in enumerate(states):
-        if state.lower() not in STATES:
-            cells("state").refuse(int(np.argmax(codes == code)), f"is not one of {', '.join(STATES)}.")
     (videos, video), (arenas, arena), (names, animal) = (cells(*label).names() for label in LABELS.items())
     heads, head = cells("head").names()
     columns = {
         "frame": np.nan_to_num(cells("frame").frames()).astype(np.int64),
         "utc_s": cells("time").seconds(),
         "disturbed": cells("disturbed").flags(),
-        "state": np.array([STATES.index(state.lower()) for state in states])[codes],
+        "state": states_of(cells("state", "seen"), time_s).astype(int),
         "confidence": cells("confidence").numbers(),
         "centre_cm": place("{}_cm"),
         "midline": table.line(f"midline_{unit}") - shift[:, None],
@@ -154,7 +152,7 @@ def _lists(cells: Cells, shape: tuple[int, ...]) -> Array:
         numbers = pc.split_pattern(text.take(rows), ",")
         if not np.any(pc.list_value_length(numbers).to_numpy() != values[0].size):
             flat = pc.ascii_trim(numbers.flatten(), "[] ").cast(pa.float64()).to_numpy()
-            values[rows] = np.where(abs(flat) < 1e12, flat, np.nan).reshape(-1, *shape)
+            values[rows] = np.where(abs(flat) < LARGEST, flat, np.nan).reshape(-1, *shape)
             return values
     for row in rows.tolist():
         try:

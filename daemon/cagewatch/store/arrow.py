@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cagewatch.store.database import columns_of
-from cagewatch.store.layout import VERSION, Column, Series, Table
+from cagewatch.store.layout import VERSION, Column, Series, StoredTable
 
 PLAIN = {"INTEGER": pa.int64(), "REAL": pa.float64(), "TEXT": pa.string(), "BLOB": pa.binary()}
 DIGITS = 18  # The most that Parquet keeps as a 64-bit integer, which is what its delta encoding needs.
@@ -18,7 +18,11 @@ ZSTD_LEVEL = 9
 
 
 def query(
-    database: sqlite3.Connection, table: Table, condition: str, values: Mapping[str, object], batch_rows: int
+    database: sqlite3.Connection,
+    table: StoredTable,
+    condition: str,
+    values: Mapping[str, object],
+    batch_rows: int,
 ) -> Iterator[pa.Table]:
     """A column that an earlier release did not write is empty."""
     present, schema = columns_of(database, table.name), plain_schema(table)
@@ -79,7 +83,7 @@ def seal(tables: Iterable[pa.Table], series: Series, path: Path) -> None:
     pa.default_memory_pool().release_unused()  # The next file is minutes away.
 
 
-def plain_schema(table: Table) -> pa.Schema:
+def plain_schema(table: StoredTable) -> pa.Schema:
     return pa.schema([(column.name, PLAIN[column.type]) for column in table.columns])
 
 
@@ -87,7 +91,7 @@ def _sealed_type(column: Column) -> pa.DataType:
     return PLAIN[column.type] if column.decimals is None else pa.decimal128(DIGITS, column.decimals)
 
 
-def _conformed(table: pa.Table, layout: Table) -> pa.Table:
+def _conformed(table: pa.Table, layout: StoredTable) -> pa.Table:
     """With this release's columns, and with the same values before sealing as after."""
     arrays = []
     for name, kind, decimals in layout.columns:

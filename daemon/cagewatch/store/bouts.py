@@ -34,7 +34,7 @@ class Afresh(NamedTuple):
     arena: str
 
 
-class Sight:
+class Lapses:
     """When one animal was lately not observed."""
 
     def __init__(self, time: float) -> None:
@@ -56,21 +56,21 @@ class Sight:
         return math.fsum(max(min(until, stop) - max(since, start), 0) for since, until in recent)
 
 
-class Bouts:
+class BoutMinutes:
     """Give it the frames up to an event before the event."""
 
     def __init__(self) -> None:
         self._booked_to: defaultdict[str, dict[tuple[int, str], float]] = defaultdict(dict)
         """By arena, for each animal and kind that goes on."""
         self._totals: dict[tuple[str, int, int, str], tuple[float, int, float]] = {}
-        self._sights: dict[tuple[str, int], Sight] = {}
+        self._sights: dict[tuple[str, int], Lapses] = {}
 
     def see(self, position: Mapping[str, Any]) -> None:
         time, calm = position["time"], not position["disturbed"]
         for animal in position["animals"]:
             if (key := (position["arena"], animal["animal"])) not in self._sights:
                 self._forget_the_departed(position["arena"], time)
-                self._sights[key] = Sight(time)
+                self._sights[key] = Lapses(time)
             self._sights[key].add(time, calm and animal["state"] in OBSERVED)
 
     def add(self, event: Mapping[str, Any]) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,8 +12,9 @@ import numpy as np
 from cagewatch.behavior import keypoints
 from cagewatch.behavior.tracks import Layout, Tracks
 from cagewatch.errors import InputError
-from cagewatch.formats.labels import Bout, read_labels
+from cagewatch.formats.labels import LabelledBout, read_labels
 from cagewatch.formats.manifest import Entry
+from cagewatch.formats.mistakes import Mistakes
 from cagewatch.learning.frames.dataset import Dataset, Example, Task, signalled
 from cagewatch.learning.frames.model import FrameModel
 from cagewatch.learning.frames.signals import Senses, Signalled
@@ -50,27 +50,14 @@ def read_dataset(
     With `like`, the senses and the task are that model's, and a row may lack labels. Frames that have none
     of its behaviors, where it knows no IDLE, are then not `labelled`, unless it is `for_scoring`.
     """
-    mistakes: list[str] = []
-
-    @contextmanager
-    def noted(entry: Entry | None = None) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            row = f"row {entry.row}: " if entry else ""
-            mistakes.extend(f"{manifest}: {row}{line}" for line in str(error).splitlines())
-
-    def stop_at_mistakes() -> None:
-        if mistakes:
-            raise InputError("\n".join(mistakes))
-
+    mistakes = Mistakes(manifest)
     reader = _Reader(points, like)
     recordings, labellings = dict[int, _Recording](), list[Labelling]()
     for entry in entries:
         faults, bouts = len(mistakes), None
-        with noted(entry):
+        with mistakes.noted(entry.row):
             bouts = _bouts(entry, optional=like is not None)
-        with noted(entry):
+        with mistakes.noted(entry.row):
             recordings[entry.row] = recording = reader.read(entry)
             if len(mistakes) == faults:
                 labellings.append(_labelling(entry, entries, bouts, recording.time_s, recording.layout))
@@ -78,16 +65,16 @@ def read_dataset(
             break
     per_animal = like.task.per_animal if like else is_per_animal(labellings)
     for each in labellings if per_animal else ():
-        with noted(each.entry):
+        with mistakes.noted(each.entry.row):
             each.check_subjects()
-    with noted():
+    with mistakes.noted():
         names = behaviors_in(labellings, like.task.behaviors if like else ())
         if not like:
             _check_scales(reader.senses, recordings)
-    stop_at_mistakes()
-    with noted():
+    mistakes.raise_any()
+    with mistakes.noted():
         task = _model_task(like, names) if like else task_of(labellings, per_animal)
-    stop_at_mistakes()
+    mistakes.raise_any()
 
     examples = []
     for each in labellings:
@@ -112,6 +99,13 @@ def read_truth(
         labelling.check_subjects()
     task = _model_task(model, behaviors_in([labelling], model.task.behaviors))
     return labelling, labelling.truth(task.behaviors, task.per_animal)
+
+
+def too_many_frames(limit: int) -> InputError:
+    return InputError(
+        f"the rows up to here have over {limit:,} frames times animals, which is the limit. "
+        "Drop some, or narrow them with from_s and to_s."
+    )
 
 
 class _Reader:
@@ -142,10 +136,7 @@ class _Reader:
         for tracks in entry_tracks(entry, MARGINS_S):
             self.frames += tracks.centre.size
             if self.frames > MAX_FRAMES:
-                raise InputError(
-                    f"the rows up to here have over {MAX_FRAMES:,} frames times animals, which is the limit. "
-                    "Drop some, or narrow them with from_s and to_s."
-                )
+                raise too_many_frames(MAX_FRAMES)
             yield tracks
 
     def _senses_of(self, tracks: Tracks, source: Path) -> Senses:
@@ -183,7 +174,7 @@ def _check_scales(senses: Senses | None, recordings: dict[int, _Recording]) -> N
         )
 
 
-def _bouts(entry: Entry, optional: bool) -> list[Bout] | None:
+def _bouts(entry: Entry, optional: bool) -> list[LabelledBout] | None:
     if entry.labels is None:
         if optional:
             return None
@@ -197,7 +188,7 @@ def _bouts(entry: Entry, optional: bool) -> list[Bout] | None:
 
 
 def _labelling(
-    entry: Entry, entries: Sequence[Entry], bouts: list[Bout] | None, time_s: Array, layout: Layout
+    entry: Entry, entries: Sequence[Entry], bouts: list[LabelledBout] | None, time_s: Array, layout: Layout
 ) -> Labelling:
     animals, own = layout.animals, None
     if (name := _own_animal(entry, entries, animals)) is not None:
@@ -222,8 +213,8 @@ def _own_animal(entry: Entry, entries: Sequence[Entry], animals: tuple[str, ...]
 
 
 def _own_bouts(
-    entry: Entry, entries: Sequence[Entry], bouts: list[Bout], track: str, tracks: tuple[str, ...]
-) -> list[Bout]:
+    entry: Entry, entries: Sequence[Entry], bouts: list[LabelledBout], track: str, tracks: tuple[str, ...]
+) -> list[LabelledBout]:
     """For a row about one animal. A lone subject is that animal, unless the name is another's."""
     subjects = {bout.subject for bout in bouts} - {""}
     # In the manifest, `subject` may also be a column of groups, so it counts only if the labels have it.

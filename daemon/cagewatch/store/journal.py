@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from cagewatch.store.backlog import Row, Write
-from cagewatch.store.bouts import Afresh, Bouts
+from cagewatch.store.bouts import Afresh, BoutMinutes
 from cagewatch.store.gaps import Gaps, Interruption
 from cagewatch.store.layout import ARENAS, OF_ANIMAL, OF_FRAME, POSITIONS, WORMS
 from cagewatch.store.midlines import packed
@@ -20,7 +20,7 @@ SEEN = f"{ARENAS.insert} ON CONFLICT DO UPDATE SET last_time = excluded.last_tim
 NUMBERED = f"{WORMS.insert} ON CONFLICT DO UPDATE SET next_number = max(next_number, excluded.next_number)"
 
 
-class Frame(NamedTuple):
+class FramePositions(NamedTuple):
     positions: Sequence[Mapping[str, Any]]
     frozen: bool
 
@@ -30,19 +30,19 @@ class Frame(NamedTuple):
         return sum(len(position["animals"]) or 1 for position in self.positions)
 
 
-class Told(NamedTuple):
+class BoutEvent(NamedTuple):
     event: Mapping[str, Any]
 
 
-Entry = Frame | Interruption | Told | Afresh
+JournalEntry = FramePositions | Interruption | BoutEvent | Afresh
 
 
 class Journal:
     def __init__(self, database: sqlite3.Connection, run: str) -> None:
         self._run, self._ids = run, count(last_id(database, POSITIONS) + 1)
-        self.gaps, self._bouts, self._summaries = Gaps(database), Bouts(), Summaries()
+        self.gaps, self._bouts, self._summaries = Gaps(database), BoutMinutes(), Summaries()
 
-    def writes(self, entries: Iterable[Entry]) -> list[Write]:
+    def writes(self, entries: Iterable[JournalEntry]) -> list[Write]:
         writes: list[Write] = []
         rows: list[Row] = []
         seen: dict[str, float] = {}
@@ -51,11 +51,11 @@ class Journal:
             if isinstance(entry, Interruption):
                 self._summaries.interrupt(entry.arena)
                 writes += self.gaps.interrupt(entry)
-            elif isinstance(entry, Told):
+            elif isinstance(entry, BoutEvent):
                 self._bouts.add(entry.event)
             elif isinstance(entry, Afresh):
                 self._bouts.forget(entry.arena)
-            if not isinstance(entry, Frame):
+            if not isinstance(entry, FramePositions):
                 continue
             for position in entry.positions:
                 arena, utc_s = position["arena"], position["time"]

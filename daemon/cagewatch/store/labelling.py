@@ -1,7 +1,6 @@
 """Lays a recording's bouts over its frames and animals, and finds the task that all the labels set."""
 
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,14 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from cagewatch.errors import InputError
-from cagewatch.formats.labels import JOINER, Bout
+from cagewatch.formats.labels import JOINER, LabelledBout
 from cagewatch.formats.manifest import Entry
+from cagewatch.formats.mistakes import case_clashes
 from cagewatch.learning.frames.dataset import IDLE, Task
 from cagewatch.values import Array
 
 MAX_BEHAVIORS = 50
 SLIVER_S = (0.04, 0.1)  # Bouts that miss or overlap each other by a frame, within these limits, touch.
-ROUNDING_S = 0.002
+ROUNDING_S = 0.002  # Labels are written to the millisecond, at both ends of a gap.
 BEYOND_S = 1.0  # A tracker may lose the last few frames of a video.
 EARLY_END = 0.6  # Labels that end within this share of the tracks may be unfinished.
 
@@ -28,7 +28,7 @@ class Labelling:
     """The labels of one row of a manifest. `bouts` is None if it has none."""
 
     entry: Entry
-    bouts: Sequence[Bout] | None
+    bouts: Sequence[LabelledBout] | None
     time_s: Array
     animals: tuple[str, ...]
     own: int | None = None
@@ -38,14 +38,9 @@ class Labelling:
     def frame_s(self) -> float:
         return float(np.median(np.diff(self.time_s))) if len(self.time_s) > 1 else 0.0
 
-    @property
-    def span_s(self) -> tuple[float, float]:
-        first, last = self.entry.from_s, self.entry.to_s
-        return -math.inf if first is None else first, math.inf if last is None else last
-
     @cached_property
-    def within(self) -> list[Bout]:
-        first, last = self.span_s
+    def within(self) -> list[LabelledBout]:
+        first, last = self.entry.span_s
         return [bout for bout in self.bouts or () if bout.stop_s > first and bout.start_s < last]
 
     @property
@@ -54,13 +49,13 @@ class Labelling:
 
     def labelled(self) -> Array:
         found = np.zeros(len(self.time_s), bool)
-        found[slice(*self._frames_at(self.span_s))] = self.bouts is not None
+        found[slice(*self._frames_at(self.entry.span_s))] = self.bouts is not None
         return found
 
     def check_times(self) -> None:
         if self.bouts is None:
             return
-        entry, (first, last), (begin, end) = self.entry, self.span_s, self.time_s[[0, -1]]
+        entry, (first, last), (begin, end) = self.entry, self.entry.span_s, self.time_s[[0, -1]]
         start = max(min((bout.start_s for bout in self.within), default=begin), first)
         stop = min(max((bout.stop_s for bout in self.within), default=end), last)
         slack = BEYOND_S + self.frame_s
@@ -115,12 +110,12 @@ class Labelling:
                     truth[first:last, at, behaviors.index(bout.behavior)] = True
         return truth
 
-    def _touching(self, bouts: Sequence[Bout]) -> Array:
+    def _touching(self, bouts: Sequence[LabelledBout]) -> Array:
         """Starts and stops. A stop moves to where another bout starts or the span ends, if that is close."""
         times_s = np.array([bout[:2] for bout in bouts]).reshape(-1, 2)
         starts, stops = times_s.T
         sliver_s = np.clip(self.frame_s, *SLIVER_S) + ROUNDING_S
-        first, last = np.clip(self.span_s, self.time_s[0], self.time_s[-1] + self.frame_s)
+        first, last = np.clip(self.entry.span_s, self.time_s[0], self.time_s[-1] + self.frame_s)
         edges = np.sort(np.append(starts, last))
         after = edges.searchsorted(stops).clip(0, len(edges) - 1)
         near = edges[[(after - 1).clip(0), after]]
@@ -146,12 +141,10 @@ def behaviors_in(labellings: Sequence[Labelling], known: Iterable[str] = ()) -> 
             places.setdefault(bout.behavior, each.entry.labels)
     if IDLE not in names and IDLE not in known:
         del places[IDLE]
-    spellings: dict[str, str] = {}
     if clashes := [
         f"{places[name]}: it has {name!r}, and there is also {other!r} ({places[other]}): "
         "one behavior or two? Spell them alike, or apart."
-        for name in places
-        if (other := spellings.setdefault(name.casefold(), name)) != name
+        for other, name in case_clashes(places)
     ]:
         raise InputError("\n".join(clashes))
     if len(names) > MAX_BEHAVIORS:

@@ -20,7 +20,7 @@ class Column(NamedTuple):
     """What a sealed file keeps of a real number, if not all. Noise beyond it would fill the disk."""
 
 
-class Table(NamedTuple):
+class StoredTable(NamedTuple):
     name: str
     key: tuple[str, ...]
     columns: tuple[Column, ...]
@@ -38,7 +38,7 @@ class Series(NamedTuple):
     """A table too large for the database: once a period is over, its rows are sealed in a Parquet file."""
 
     name: str
-    recent: Table
+    recent: StoredTable
     period_s: int
     clock: str
     """SQL for the UTC seconds that put a row in a period."""
@@ -83,7 +83,7 @@ MIDLINE = Column("midline", "BLOB")
 """Empty for rodents."""
 POSITIONS = Series(
     "positions",
-    Table("recent_positions", ("arena", "id"), (*_integers("id"), *OF_FRAME, *OF_ANIMAL, MIDLINE)),
+    StoredTable("recent_positions", ("arena", "id"), (*_integers("id"), *OF_FRAME, *OF_ANIMAL, MIDLINE)),
     period_s=600,
     clock="time",
     row_group=65_536,
@@ -91,7 +91,7 @@ POSITIONS = Series(
 )
 EVENTS = Series(
     "events",
-    Table(
+    StoredTable(
         "recent_events",
         ("id",),
         (
@@ -107,12 +107,12 @@ EVENTS = Series(
 )
 SERIES = (POSITIONS, EVENTS)
 
-FILES = Table(
+FILES = StoredTable(
     "files",
     ("series", "arena", "last_id"),
     (*_texts("series", "arena", "path"), *_integers("last_id", "rows"), *_reals("start", "stop")),
 )
-SUMMARIES = Table(
+SUMMARIES = StoredTable(
     "summaries",
     ("arena", "minute", "animal"),
     (
@@ -121,7 +121,7 @@ SUMMARIES = Table(
         *_reals("observed_s", "hidden_s", "absent_s", "disturbed_s", "distance_px", "distance_cm"),
     ),
 )
-BOUTS = Table(
+BOUTS = StoredTable(
     "bouts",
     ("arena", "minute", "animal", "kind"),
     (
@@ -133,15 +133,19 @@ BOUTS = Table(
         *_reals("clock_s"),
     ),
 )
-MAINTENANCE = Table("maintenance", ("arena", "start"), (*_texts("arena"), *_reals("start", "until", "stop")))
-GAPS = Table(
+MAINTENANCE = StoredTable(
+    "maintenance", ("arena", "start"), (*_texts("arena"), *_reals("start", "until", "stop"))
+)
+GAPS = StoredTable(
     "gaps",
     ("arena", "id"),
     (*_texts("arena"), *_integers("id"), *_reals("start", "stop"), *_texts("cause", "reason")),
 )
-SETTINGS = Table("settings", ("run", "time"), (*_texts("run"), *_reals("time"), *_texts("release", "config")))
-ARENAS = Table("arenas", ("arena",), (*_texts("arena"), *_reals("last_time")))
-WORMS = Table("worms", ("arena",), (*_texts("arena"), *_integers("next_number")))
+SETTINGS = StoredTable(
+    "settings", ("run", "time"), (*_texts("run"), *_reals("time"), *_texts("release", "config"))
+)
+ARENAS = StoredTable("arenas", ("arena",), (*_texts("arena"), *_reals("last_time")))
+WORMS = StoredTable("worms", ("arena",), (*_texts("arena"), *_integers("next_number")))
 TABLES = (
     *(series.recent for series in SERIES),
     FILES,

@@ -1,6 +1,5 @@
 """Opens tracks wherever they are: a data directory, or a file of ours or of another tracker."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 Stretch = TypeVar("Stretch", bound="Tracks | WormRows")
 EVERYTHING = Selection()
-OF_WORMS = frozenset(("midline_px", "midline_cm"))
+OF_WORMS = ("midline_px", "midline_cm")
 
 
 def open_tracks(
@@ -50,7 +49,7 @@ def open_animals(
         from cagewatch.formats.wcon_rows import read_stretches
 
         stretches = _selected(path, read_stretches(path), selection)
-    elif (own := own_table_in(path)) and OF_WORMS.intersection(own[0].head[own[1]]):
+    elif (own := own_table_in(path)) and any(name in OF_WORMS for name in own[0].head[own[1]]):
         stretches = _selected(path, _by_species(path, lambda: own_table.typed_batches(*own)), selection)
     else:
         stretches = _selected(path, read_file(path, fps), selection)
@@ -58,12 +57,16 @@ def open_animals(
 
 
 def entry_tracks(entry: Entry, margins_s: tuple[float, float] = (0.0, 0.0)) -> Iterator[Tracks]:
-    """Those of a manifest's row, in its span and the margins. Among arenas, its column `arena` chooses."""
-    arena = entry.groups.get("arena")
-    start = -math.inf if entry.from_s is None else entry.from_s
-    span = start - margins_s[0], (entry.to_s or math.inf) + margins_s[1]
-    selection, first = Selection([arena] if arena else (), *span), None
-    for tracks in open_tracks(entry.tracks, fps=entry.fps, px_per_cm=entry.px_per_cm, selection=selection):
+    """Those of a manifest's row, in its span and the margins. Among arenas, its column `arena` chooses.
+
+    A span in plain seconds is on the tracks' own clock, as labels are, in a data directory too.
+    """
+    arenas = [arena] if (arena := entry.groups.get("arena")) else []
+    path, (start, stop), first = entry.tracks, entry.span_s, None
+    selection = Selection(arenas, start - margins_s[0], stop + margins_s[1])
+    opened = selection if selection.dated or not path.is_dir() else Selection(arenas)
+    stretches = open_tracks(path, fps=entry.fps, px_per_cm=entry.px_per_cm, selection=opened)
+    for tracks in stretches if opened == selection else _selected(path, stretches, selection):
         if (first := first or tracks.layout) != tracks.layout:
             raise InputError(
                 f"{entry.tracks}: it has several arenas or recordings. Add a column arena, or split it."
@@ -107,7 +110,7 @@ def _by_species(path: Path, batches: Callable[[], Iterator[pa.Table]]) -> "Itera
     def chosen(worms: bool) -> Iterator[pa.Table]:
         nonlocal has_worms
         for batch in batches():
-            lines = next((batch[name] for name in sorted(OF_WORMS)[::-1] if name in batch.column_names), None)
+            lines = next((batch[name] for name in OF_WORMS if name in batch.column_names), None)
             if lines is not None and lines.null_count < len(lines):
                 has_worms = True
                 yield batch.filter(lines.is_valid() if worms else lines.is_null())

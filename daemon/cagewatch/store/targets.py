@@ -1,7 +1,6 @@
 """Reads the recordings of a new rig or species, of which little or nothing may be labelled."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +10,12 @@ import numpy as np
 from cagewatch.behavior.tracks import Tracks
 from cagewatch.errors import InputError
 from cagewatch.formats.manifest import Entry
+from cagewatch.formats.mistakes import Mistakes
 from cagewatch.learning.classifying import fitting
 from cagewatch.learning.frames.dataset import IDLE
 from cagewatch.learning.frames.model import FrameModel
 from cagewatch.learning.transfer.target import Target
-from cagewatch.store.examples import read_truth
+from cagewatch.store.examples import read_truth, too_many_frames
 from cagewatch.store.labelling import Labelling
 from cagewatch.store.sources import entry_tracks
 from cagewatch.values import Array
@@ -34,42 +34,37 @@ def read_targets(manifest: Path, entries: Sequence[Entry], model: FrameModel) ->
     for entry in entries:
         same = entry.tracks.resolve(), entry.groups.get("arena"), entry.fps, entry.px_per_cm
         recordings.setdefault(same, []).append(entry)
-    targets, mistakes, room = [], list[str](), MAX_FRAMES
+    targets, mistakes, room = [], Mistakes(manifest), MAX_FRAMES
     for rows in recordings.values():
-        entry = rows[0]
-        try:
+        faults = len(mistakes)
+        with mistakes.noted(rows[0].row):
             tracks = _tracks(rows, model, room)
-            room -= tracks.centre.size
-            shape = len(tracks), len(tracks.layout.animals) if model.task.per_animal else 1
-            truth, labelled = np.zeros((*shape, len(model.task.behaviors)), bool), np.zeros(shape, bool)
-            for entry in (each for each in rows if each.labels):
+        if len(mistakes) > faults:
+            continue
+        room -= tracks.centre.size
+        shape = len(tracks), len(tracks.layout.animals) if model.task.per_animal else 1
+        truth, labelled = np.zeros((*shape, len(model.task.behaviors)), bool), np.zeros(shape, bool)
+        with_labels = [each for each in rows if each.labels]
+        for entry in with_labels:
+            with mistakes.noted(entry.row):
                 labelling, own_truth = read_truth(entry, entries, tracks.time_s, tracks.layout, model)
                 own = slice(None) if labelling.own is None or shape[1] == 1 else [labelling.own]
                 said = _said(labelling, own_truth, model)
                 truth[:, own] = np.where(said[..., None], own_truth, truth[:, own])
                 labelled[:, own] |= said
-            targets.append(Target(entry.tracks, entry.animal, tracks, truth, labelled))
-        except InputError as error:
-            mistakes += (f"{manifest}: row {entry.row}: {line}" for line in str(error).splitlines())
-    if mistakes:
-        raise InputError("\n".join(mistakes))
+        named = with_labels[-1] if with_labels else rows[0]
+        targets.append(Target(named.tracks, named.animal, tracks, truth, labelled))
+    mistakes.raise_any()
     return targets
 
 
 def _tracks(rows: Sequence[Entry], model: FrameModel, room: int) -> Tracks:
     """From the first row's span to the last's, in one stretch."""
-    margins_s = [MARGIN_S if each.labels else 0.0 for each in rows]
-    spans_s = [
-        ((-math.inf if each.from_s is None else each.from_s) - margin_s, (each.to_s or math.inf) + margin_s)
-        for each, margin_s in zip(rows, margins_s, strict=True)
-    ]
+    spans_s = [np.add(each.span_s, (-MARGIN_S, MARGIN_S) if each.labels else 0) for each in rows]
     entry, parts = replace(rows[0], from_s=np.min(spans_s), to_s=np.max(spans_s)), []
     for tracks in fitting(model, entry_tracks(entry), entry.tracks):
         if (room := room - tracks.centre.size) < 0:
-            raise InputError(
-                f"the rows up to here have over {MAX_FRAMES:,} frames times animals, which is the limit. "
-                "Drop some, or narrow them with from_s and to_s."
-            )
+            raise too_many_frames(MAX_FRAMES)
         parts.append(tracks)
     if not any(each.known.any() for each in parts):
         raise InputError(f"{entry.tracks}: no animal is seen in it. Check the file, the span and the fps.")

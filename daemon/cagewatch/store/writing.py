@@ -17,7 +17,7 @@ from cagewatch.store.backlog import TRANSACTION_ROWS, Backlog, Row, Write
 from cagewatch.store.bouts import KINDS, Afresh
 from cagewatch.store.database import connect, owning
 from cagewatch.store.gaps import Interruption
-from cagewatch.store.journal import Entry, Frame, Journal, Told
+from cagewatch.store.journal import BoutEvent, FramePositions, Journal, JournalEntry
 from cagewatch.store.layout import EVENTS, SETTINGS
 from cagewatch.store.maintenance import Period, open_periods, period_write
 from cagewatch.store.midlines import next_numbers
@@ -71,7 +71,7 @@ class Store:
         """All three as earlier runs left them."""
         self._backlog, self._journal = Backlog(database), Journal(database, run)
         self._backlog.add(list(self._journal.gaps.recover()))
-        self._entries: deque[Entry] = deque()
+        self._entries: deque[JournalEntry] = deque()
         self._urgent: deque[_Event | Write] = deque()
         self._flushes: deque[threading.Event] = deque()
         self._offered_rows = self._overrun_rows = 0  # Each counter is written by one thread: the caller's,
@@ -86,7 +86,7 @@ class Store:
 
     def add_positions(self, positions: Sequence[Body], *, frozen: bool = False) -> None:
         """The message bodies of one frame. A frozen picture's end no gap and cover no time."""
-        frame = Frame(positions, frozen)
+        frame = FramePositions(positions, frozen)
         if self._offered_rows - self._taken_rows < MAX_WAITING_ROWS:
             self._overrun.clear()
             self._offered_rows += frame.rows
@@ -105,7 +105,7 @@ class Store:
     def add_event(self, body: Body, then: Callable[[Body], None]) -> None:
         """Calls `then` from another thread and in order, once the event is on the disk or cannot be."""
         if body["kind"] in KINDS:
-            self._enter(Told(body))
+            self._enter(BoutEvent(body))
         self._hasten(_Event(body, then))
 
     def add_settings(self, config: Body) -> None:
@@ -158,7 +158,7 @@ class Store:
     def _taking_positions(self) -> bool:
         return self._backlog.error is None and (self._shortage is None or self._closing)
 
-    def _enter(self, entry: Entry) -> None:
+    def _enter(self, entry: JournalEntry) -> None:
         """Interruptions have room that nothing else can take."""
         if len(self._entries) < (3 if isinstance(entry, Interruption) else 2) * MAX_WAITING_ROWS:
             self._entries.append(entry)
@@ -206,10 +206,10 @@ class Store:
             not was_taking or self._taken_rows - taken_before >= TRANSACTION_ROWS
         )
 
-    def _some_entries(self) -> Iterator[Entry]:
+    def _some_entries(self) -> Iterator[JournalEntry]:
         enough = self._taken_rows + TRANSACTION_ROWS
         while self._entries and self._taken_rows < enough:
-            if isinstance(entry := self._entries.popleft(), Frame):
+            if isinstance(entry := self._entries.popleft(), FramePositions):
                 self._taken_rows += entry.rows
             yield entry
 

@@ -14,7 +14,7 @@ from cagewatch.behavior.lights import DAY_S
 from cagewatch.behavior.settings import SOCIAL, STILL, WORM_BEHAVIORS
 from cagewatch.config import Config
 from cagewatch.errors import InputError
-from cagewatch.formats.batches import inert
+from cagewatch.formats.batches import inert_table
 from cagewatch.service.history.minutes import SUMS, Bins, bouts, holds_worms, summaries, zones_of
 from cagewatch.service.questions import Csv
 from cagewatch.store import arrow
@@ -43,7 +43,7 @@ def csv_page(database: sqlite3.Connection, config: Config, question: Csv) -> dic
         series = EVENTS if question.table == EVENTS.name else POSITIONS
         table, after = _rows(database, config.daemon.data_dir, series, question)
     text = io.BytesIO()
-    csv.write_csv(inert(table), text, csv.WriteOptions(include_header=question.after is None))
+    csv.write_csv(inert_table(table), text, csv.WriteOptions(include_header=question.after is None))
     return {"csv": text.getvalue(), "after": after}
 
 
