@@ -1,9 +1,13 @@
 """What must hold for any tracks, tried on seeded ones that pause, leap, hide and lose frames."""
 
+import pickle
+
 import numpy as np
 import pytest
 import shapely
 
+from cagewatch.behavior.measures import Measures
+from cagewatch.behavior.rules import Rules
 from cagewatch.behavior.scoring import Scoring
 from cagewatch.behavior.settings import MeasureSettings
 from cagewatch.behavior.tracks import ABSENT, HIDDEN, NOWHERE, PREDICTED
@@ -91,3 +95,14 @@ def test_zones_that_divide_the_arena_add_up_to_it(tracks):
     for bins in scored(tracks, 10)[0]:
         for part, whole in (("s", "observed_s"), ("distance_cm", "distance_cm")):
             assert sum(bins[f"zone_quarter{n}_{part}"] for n in range(4)) == pytest.approx(bins[whole])
+
+
+def test_the_memory_of_a_track_does_not_grow_with_the_longest_gap(tracks_of):
+    time_s = np.arange(3000) / 30
+    tracks, sizes = tracks_of(time_s, 100 * np.exp(1j * time_s)), []
+    for max_gap_s in (2.5, 3600):
+        measures = Measures(MeasureSettings(Rules(max_gap_s=max_gap_s)), tracks.layout)
+        for first in range(0, 3000, 100):
+            measures.update(tracks[first : first + 100])
+        sizes.append(len(pickle.dumps(measures)))
+    assert sizes[1] < 1.05 * sizes[0]

@@ -127,6 +127,7 @@ def test_home_cage(tracks_of, score):
         ({"y_maze": {"centre": [0, 0], "arms": [[99, 0], [99, 1], [0, 99]], "width": 9}}, "same way"),
         ({"rules": {"sleep": 30}}, "Did you mean sleep_s"),
         ({"rules": {"lag_s": 0}}, "lag_s must be positive"),
+        ({"rules": {"max_gap_s": 1e30}}, "max_gap_s must be at most"),
     ],
 )
 def test_mistakes_are_explained(arena, words):

@@ -7,9 +7,9 @@ import pytest
 
 import worms
 from cagewatch import Arena, open_video
+from cagewatch.curves import POINTS, SHARES, along, lengths
 from cagewatch.motion.view import View
 from cagewatch.simulation.plate import WormPlate
-from cagewatch.tracking.worms.curves import POINTS, SHARES, along, lengths
 from cagewatch.tracking.worms.hypotheses import MOST, Hypothesis, branched
 from cagewatch.tracking.worms.overlap import Bodies, shared_area
 from cagewatch.tracking.worms.tracker import WormTracker

@@ -6,7 +6,7 @@ much it is seen to move, and so nothing here: this is about how it moves when it
 
 from collections.abc import Mapping
 from dataclasses import astuple, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,6 +51,15 @@ def _midmean(values: Array) -> Array:
     return np.sort(values, axis=0)[cut : len(values) - cut].mean(axis=0)
 
 
+class _Standing(NamedTuple):
+    """Of one trait."""
+
+    now: float
+    usual: float
+    limit: float
+    """How far from the usual value a change begins, on the side where the trait now is."""
+
+
 class ChangeDetector:
     """One animal's. Its state is arrays of a fixed or bounded size."""
 
@@ -78,10 +87,13 @@ class ChangeDetector:
         self._recent, self._block = np.vstack([self._recent, self._block]), np.zeros_like(self._block)
         if len(self._recent) > min(RECENT, len(self._baseline) + 1):  # At first the two grow side by side.
             self._retire()
-        self._measure()
+        if not len(self._baseline):
+            return []
+        standings = self._standings()
+        shift = self.shift = self._shift(standings)
         if len(self._baseline) < LEAST:
             return []
-        told = filter(None, map(self._judge, range(len(FLOORS))))
+        told = filter(None, (self._judge(trait, each, shift) for trait, each in enumerate(standings)))
         return [Event(kind, window.to_s, {"animal": window.animal, **data}) for kind, data in told]
 
     @property
@@ -105,7 +117,8 @@ class ChangeDetector:
             self._block, self._recent, self._earlier, self._baseline, self._held = (
                 arrays[name].copy() for name in ("block", "recent", "earlier", "baseline", "held")
             )
-            self._measure()
+            if len(self._baseline):
+                self.shift = self._shift(self._standings())
 
     def _signature(self) -> Array:
         return np.array(str(astuple(replace(self._settings, window_chunks=1))))
@@ -121,18 +134,17 @@ class ChangeDetector:
         if not blocks.any():
             self._earlier = self._earlier * (1 - 1 / BASELINE) + counts
 
-    def _measure(self) -> None:
-        if not len(self._baseline):
-            return
-        s = self._settings
-        self._now = _midmean(np.array([traits(counts, s) for counts in self._recent]))
-        self._usual, self._limits = np.array([*map(self._expect, range(len(FLOORS)))]).T
-        moved = self._now - self._usual
+    def _standings(self) -> list[_Standing]:
+        values = _midmean(np.array([traits(counts, self._settings) for counts in self._recent]))
+        return [self._standing(trait, now) for trait, now in enumerate(values.tolist())]
+
+    def _shift(self, standings: list[_Standing]) -> dict[str, float]:
+        s, moved = self._settings, [each.now - each.usual for each in standings]
         cues = zip(s.split(self._recent.sum(axis=0)), s.split(self._earlier), strict=True)
         overlap = np.mean(
             [np.sqrt(a * b / (a.sum() * b.sum())).sum() for a, b in cues if a.any() and b.any()]
         )
-        self.shift = {
+        return {
             "distance": round(float(np.sqrt(max(1 - overlap, 0))), 4),
             "pace": round(float(np.expm1(moved[0])), 4),
             "turning": round(float(np.expm1(moved[1])), 4),
@@ -140,22 +152,22 @@ class ChangeDetector:
             "baseline_s": len(self._baseline) * BLOCK_S,
         }
 
-    def _expect(self, trait: int) -> tuple[float, float]:
-        """The trait's usual value, and how far from it a change begins."""
+    def _standing(self, trait: int, now: float) -> _Standing:
         usual, limit, blocks = self._held[:, trait].tolist()
         if blocks:
-            return usual, limit
+            return _Standing(now, usual, limit)
         values, (fall, rise) = self._baseline[:, trait], [*FLOORS.values()][trait]
         values = values[np.isfinite(values)]
         low, middle, high = np.quantile(values, USUAL).tolist()
         usual = middle + np.clip(np.median(values[-LATELY:]) - middle, -fall, rise) / 2
-        return usual, max(rise, high - middle) if self._now[trait] > usual else -max(fall, middle - low)
+        return _Standing(now, usual, max(rise, high - middle) if now > usual else -max(fall, middle - low))
 
-    def _judge(self, trait: int) -> tuple[str, dict[str, Any]] | None:
-        assert self.shift is not None
-        name, now, held = [*FLOORS][trait], self._now[trait], self._held[:, trait]
-        data: dict[str, Any] = {"trait": name, "by": self.shift[name], "distance": self.shift["distance"]}
-        usual, limit, blocks = self._usual[trait], self._limits[trait], int(held[2])
+    def _judge(
+        self, trait: int, standing: _Standing, shift: dict[str, float]
+    ) -> tuple[str, dict[str, Any]] | None:
+        name, held = [*FLOORS][trait], self._held[:, trait]
+        data: dict[str, Any] = {"trait": name, "by": shift[name], "distance": shift["distance"]}
+        (now, usual, limit), blocks = standing, int(held[2])
         if not blocks:
             if (now - usual) / limit <= 1:
                 return None

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cagewatch.behavior.history import steps_of
 from cagewatch.behavior.odometers import PER_S, ticks
+from cagewatch.behavior.series import steps_of
 from cagewatch.values import Array
 
 BRIDGE = ticks(0.5)  # A path is joined across a dropout this long, and begins anew after a longer one.

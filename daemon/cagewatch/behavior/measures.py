@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cagewatch.behavior.gate import BRIDGE
-from cagewatch.behavior.history import steps_of
-from cagewatch.behavior.odometers import PER_S, PER_UNIT, Change, ticks
+from cagewatch.behavior.odometers import PER_UNIT, Change, all_ticks, ticks
+from cagewatch.behavior.series import steps_of
 from cagewatch.behavior.settings import MeasureSettings
 from cagewatch.behavior.social import Company, company
-from cagewatch.behavior.subject import Subject
+from cagewatch.behavior.subject import Followed, Subject
 from cagewatch.behavior.tracks import NOSE, NOWHERE, Layout, Tracks
 from cagewatch.errors import InputError
 from cagewatch.values import Array, Now
@@ -45,19 +45,18 @@ class Measures:
 
     def update(self, tracks: Tracks) -> Progress:
         """Take at least one frame."""
-        time = np.rint(tracks.time_s * PER_S).astype(np.int64)
+        time = all_ticks(tracks.time_s)
         cover, known, body = self._cover(time), tracks.known, self._body(tracks)
         followed = [
             subject.follow(tracks, time, cover, known[:, animal], body[:, animal])
             for animal, subject in enumerate(self._subjects)
         ]
-        changes = [each for _, each in followed]
-        others = self._company(tracks, body) if len(self._subjects) > 1 else None
-        for animal, subject in enumerate(self._subjects):
-            if others:
-                changes[animal] += subject.meet(others.contact[:, animal], others.following[:, animal])
-            changes[animal] += subject.expire()
-        return Progress([steps for steps, _ in followed], changes, others, body)
+        others = self._company(tracks, body, followed) if len(followed) > 1 else None
+        for animal, (subject, (_, changes, walk)) in enumerate(zip(self._subjects, followed, strict=True)):
+            if others and walk:
+                changes += subject.meet(walk, others.contact[:, animal], others.following[:, animal])
+            changes += subject.expire()
+        return Progress([each.steps for each in followed], [each.changes for each in followed], others, body)
 
     def finish(self) -> list[list[Change]]:
         return [subject.finish() for subject in self._subjects]
@@ -75,10 +74,10 @@ class Measures:
             step > np.minimum(np.maximum(SKIPPED_FRAMES * earlier[:-1], BRIDGE), longest), 0, step
         )
 
-    def _company(self, tracks: Tracks, body: Array) -> Company:
+    def _company(self, tracks: Tracks, body: Array, followed: list[Followed]) -> Company:
         believed, travel = np.zeros(body.shape, bool), np.full(body.shape, NOWHERE)
-        for animal, subject in enumerate(self._subjects):
-            if walk := subject.walk:
+        for animal, each in enumerate(followed):
+            if walk := each.walk:
                 believed[walk.rows, animal] = True
                 travel[walk.rows, animal] = np.where(walk.way.moving, walk.way.velocity / PER_UNIT, NOWHERE)
         return company(tracks, believed, body, travel, self._rules)

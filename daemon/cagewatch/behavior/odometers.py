@@ -10,7 +10,7 @@ import numpy as np
 
 from cagewatch.values import Array
 
-PER_S = 1_000_000
+PER_S = 1_000_000  # Ticks.
 PER_UNIT = 1_000  # Of a pixel or a centimetre.
 
 
@@ -40,6 +40,10 @@ class Change(NamedTuple):
 
 def ticks(seconds: float) -> int:
     return round(seconds * PER_S)
+
+
+def all_ticks(seconds: Array) -> Array:
+    return np.rint(seconds * PER_S).astype(np.int64)
 
 
 def marks(rows: Array) -> list[Mark]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cagewatch.behavior.gate import BRIDGE
-from cagewatch.behavior.history import History, latch, steps_of, window_sums
 from cagewatch.behavior.odometers import PER_S, PER_UNIT, ticks
 from cagewatch.behavior.rules import Rules
+from cagewatch.behavior.series import LatestRows, latch, steps_of, window_sums
 from cagewatch.values import Array
 
 JITTER_MEMORY = ticks(5)
@@ -16,8 +16,9 @@ MOST_JITTER = 0.05  # Body lengths. At a low frame rate, more than this is the a
 CHORD_JITTERS = 6  # The shortest step of a moving animal. What jitter adds to it is taken off again.
 RESTING_JITTERS = 10
 SHORTEST_CHORD = 0.02  # Body lengths.
-FEW_POINTS = 9
-STAMP_ERROR = ticks(0.001)
+FEW_POINTS = 9  # On a body. With more, each jitters more than their centre suggests.
+STAMP_ERROR = ticks(0.001)  # Of time stamps that were rounded.
+PER_LOG = 1000  # Logarithms are summed as whole numbers, which is exact.
 SURE_JITTERS = 6.5  # Two samples of a still animal are further apart once in 40,000 frames.
 
 
@@ -51,16 +52,18 @@ class Way(NamedTuple):
     """How many rows back the frame is that speed and stillness were judged against."""
 
 
-class Path:
+class PathFilter:
+    """Turns what was `Seen` into a `Way`, stretch by stretch."""
+
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._history = rules, History()
+        self._rules, self._latest = rules, LatestRows()
         self._moving = self._still = False
         self._anchor = self._anchor_cm = 0j
         self._leg = self._spell = 0
 
     def follow(self, seen: Seen) -> Way:
         """Take at least one row."""
-        rules, join, now = self._rules, self._history.join, seen.time
+        rules, join, now = self._rules, self._latest.join, seen.time
         time = join("time", now)
         rows = np.arange(len(time) - len(now), len(time))
         since = now - time[rows - 1]
@@ -109,8 +112,9 @@ class Path:
         least = np.where(moving, SHORTEST_CHORD, rules.dead_band_bodies) * seen.body
         band = np.maximum(np.where(moving, CHORD_JITTERS, RESTING_JITTERS) * blur, least)
         distances = self._walk(here, here_cm, np.where(broken, 0, band), blur)
-        kept = max(JITTER_MEMORY, ticks(rules.lag_s)) + ticks(rules.max_gap_s + rules.smoothing_s)
-        self._history.forget(max(int(time.searchsorted(now[-1] - kept)) - 2, 0))
+        # No later row looks further back than the last one did, and a bend takes two rows more.
+        needed = min(now[-1] - JITTER_MEMORY, time[back[-1]] - ticks(rules.smoothing_s))
+        self._latest.forget(max(int(time.searchsorted(needed)) - 2, 0))
         speed_cm = abs(here_cm - smooth_cm[back]) / lag_s
         return Way(
             spell[rows[0] :], jitter, velocity, speed_cm, moving, still & ~moving, *distances, rows - back
@@ -119,8 +123,8 @@ class Path:
     def _jitter(self, centre: Array, rows: Array, first: Array) -> Array:
         """Its deviation along one axis. A geometric mean pays little heed to real turns."""
         bend = abs(centre[rows] - 2 * centre[np.maximum(rows - 1, 0)] + centre[np.maximum(rows - 2, 0)])
-        logs = self._history.join("bend", np.rint(1000 * np.log(np.maximum(bend, 1))))
-        return np.exp(window_sums(logs, first) / (1000 * (rows + 1 - first))) / BEND_PER_JITTER
+        logs = self._latest.join("bend", np.rint(PER_LOG * np.log(np.maximum(bend, 1))))
+        return np.exp(window_sums(logs, first) / (PER_LOG * (rows + 1 - first))) / BEND_PER_JITTER
 
     def _walk(self, here: Array, here_cm: Array, band: Array, blur: Array) -> tuple[Array, Array]:
         """A step is counted when the centre leaves the dead band round the end of the last; 0 begins anew."""

@@ -20,6 +20,7 @@ WALL_SHARE = 0.18  # Of the floor's width, where there is no scale: 8 cm of the 
 REACH_CM = 2.0  # From an object, within which a nose explores it.
 REACH_SHARE = 0.5  # Of an object's width, where there is no scale.
 BEYOND = 0.5  # A floor's width. A rearing animal's centre is seen beyond the foot of the wall.
+SAME_WAY = 0.5  # Between two arms' directions of length 1: about 29 degrees.
 
 
 def grown(shape: Geometry, cm: float, share: float, to_cm: Array | None) -> Geometry:
@@ -76,7 +77,7 @@ def _maze(
 
     far = 2 * max(map(abs, reaches))
     ways = [reach / abs(reach) for reach in reaches]
-    if any(abs(a - b) < 0.5 for index, a in enumerate(ways) for b in ways[:index]):
+    if any(abs(a - b) < SAME_WAY for index, a in enumerate(ways) for b in ways[:index]):
         raise ValueError("two arms point the same way. Give the far end of each arm once")
     centre = shapely.intersection_all([strip(way, -far, mouth, far) for way in ways])
     arms = []

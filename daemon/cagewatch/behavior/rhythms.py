@@ -14,6 +14,8 @@ SPARED_HOURS = 2  # So many hours of the day may be missing from all days, as wh
 DAYS_FOR_STABILITY, DAYS_FOR_PERIOD = 3, 5
 PERIODS_H = np.arange(1800, 3001) / 100
 FALSE_PERIODS = 0.01  # The chance that an animal without a rhythm is given a period.
+HOURS_AT_ONCE = 500  # The periodogram's memory is hours times periods, so more hours take it in parts.
+MOST_ALIKE = 0.8  # The correlation of adjacent hours that is allowed for.
 ONSET_BINS = 6 * HOUR_S // BIN_S
 
 
@@ -110,7 +112,7 @@ def _period_h(hours: Array, rates: Array) -> float:
     from scipy.signal import lombscargle
 
     passed_h, levels = hours - hours[0], np.sqrt(rates)
-    parts = np.array_split(2 * np.pi / PERIODS_H, 1 + len(hours) // 500)  # Its memory is hours x periods.
+    parts = np.array_split(2 * np.pi / PERIODS_H, 1 + len(hours) // HOURS_AT_ONCE)
     power = np.concatenate(
         [lombscargle(passed_h, levels, part, normalize=True, floating_mean=True) for part in parts]
     )
@@ -121,7 +123,7 @@ def _period_h(hours: Array, rates: Array) -> float:
     turn = 2 * np.pi * passed_h / PERIODS_H[peak]
     wave = np.c_[np.cos(turn), np.sin(turn), np.ones(len(turn))]
     rest = levels - wave @ np.linalg.lstsq(wave, levels)[0]
-    alike = np.clip((rest[1:] * rest[:-1])[np.diff(hours) == 1].sum() / (rest @ rest), 0, 0.8)
+    alike = np.clip((rest[1:] * rest[:-1])[np.diff(hours) == 1].sum() / (rest @ rest), 0, MOST_ALIKE)
     independent = len(hours) * (1 - alike) / (1 + alike)
     tries = 1 + len(hours) * (1 / PERIODS_H[0] - 1 / PERIODS_H[-1]) * math.sqrt(independent * power[peak] / 2)
     chance = tries * max(1 - power[peak], 0) ** ((independent - 3) / 2)

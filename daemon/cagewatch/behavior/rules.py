@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, fields
 
 LONGEST_WINDOW_S = 10.0  # Of smoothing and lag: so much of the track is kept in memory.
+LONGEST_GAP_S = 9e12  # More seconds than this overflow a count of ticks.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Rules:
         numbers = (field.name for field in fields(self) if field.type is float)
         if wrong := [name for name in numbers if not 0 < getattr(self, name) < math.inf]:
             raise ValueError(f"{', '.join(wrong)} must be positive")
+        if self.max_gap_s > LONGEST_GAP_S:
+            raise ValueError(f"max_gap_s must be at most {LONGEST_GAP_S:g}")
         if max(self.smoothing_s, self.lag_s) > LONGEST_WINDOW_S:
             raise ValueError(f"smoothing_s and lag_s must be at most {LONGEST_WINDOW_S:g}")
         if self.stop_bodies_s > self.start_bodies_s:

@@ -6,7 +6,6 @@ import numpy as np
 
 from cagewatch.behavior.bouts import Bouts
 from cagewatch.behavior.gate import Gate
-from cagewatch.behavior.history import latch
 from cagewatch.behavior.odometers import (
     DISTANCE,
     DISTANCE_CM,
@@ -19,7 +18,8 @@ from cagewatch.behavior.odometers import (
     Mark,
     ticks,
 )
-from cagewatch.behavior.path import Path, Seen, Way, whole
+from cagewatch.behavior.path import PathFilter, Seen, Way, whole
+from cagewatch.behavior.series import latch
 from cagewatch.behavior.settings import SOCIAL, STILL, MeasureSettings
 from cagewatch.behavior.tracks import ABSENT, HIDDEN, NOSE, Tracks
 from cagewatch.behavior.turning import Turning
@@ -40,12 +40,22 @@ class Walk(NamedTuple):
     after: Array
 
 
+class Followed(NamedTuple):
+    """What one stretch has shown of the animal."""
+
+    steps: Array
+    """By frame, what it adds to the odometers."""
+    changes: list[Change]
+    """Those that are now certain."""
+    walk: Walk | None
+
+
 class Subject:
-    """For each stretch, call `follow` and then, if there are others, `meet`."""
+    """For each stretch, call `follow`, then `meet` if there are others, and then `expire`."""
 
     def __init__(self, settings: MeasureSettings, animal: int) -> None:
         self._rules = rules = settings.rules
-        self._animal, self._gate, self._path, self._turning = animal, Gate(), Path(rules), Turning()
+        self._animal, self._gate, self._path, self._turning = animal, Gate(), PathFilter(rules), Turning()
         self._bouts = {
             "moving": Bouts({"moving": MOVING_S}, rules),
             "still": Bouts({kind: getattr(rules, f"{kind}_s") for kind in STILL}, rules),
@@ -60,12 +70,10 @@ class Subject:
         """There has been a disturbance since it was last seen, so if it is absent it was taken out."""
         self._recent = np.zeros((0, len(Mark._fields)), np.int64)
         """The marks after the latest frames in which it was believed."""
-        self.walk: Walk | None = None
+        self._walk: Walk | None = None
+        """That of the latest stretch, for `now`."""
 
-    def follow(
-        self, tracks: Tracks, time: Array, cover: Array, known: Array, body: Array
-    ) -> tuple[Array, list[Change]]:
-        """Returns what each frame adds to the odometers, and the changes that are now certain."""
+    def follow(self, tracks: Tracks, time: Array, cover: Array, known: Array, body: Array) -> Followed:
         begun = self._begun = self._begun or Mark(int(time[0]))
         rows, seen = self._believe(tracks, time, cover, np.flatnonzero(known), body)
         state = tracks.state[:, self._animal]
@@ -79,18 +87,16 @@ class Subject:
             steps[rows, DISTANCE], steps[rows, DISTANCE_CM] = way.distance, way.distance_cm
         after = steps.cumsum(axis=0) + self._mark
         after[:, TIME], steps[:, TIME] = time, cover
-        self._mark, self.walk, changes = Mark._make(after[-1].tolist()), None, []
-        if way:
-            self.walk = Walk(rows, seen, way, (after - steps)[rows], after[rows])
-            changes = (
-                self._judge(self.walk) + self._visit(self.walk, tracks, begun) + self._turn(self.walk, tracks)
-            )
-        return steps, changes + [each for visits in self._visits.values() for each in visits.wait(self._mark)]
+        self._mark = Mark._make(after[-1].tolist())
+        walk = self._walk = Walk(rows, seen, way, (after - steps)[rows], after[rows]) if way else None
+        changes = (
+            self._judge(walk) + self._visit(walk, tracks, begun) + self._turn(walk, tracks) if walk else []
+        )
+        changes += [each for visits in self._visits.values() for each in visits.wait(self._mark)]
+        return Followed(steps, changes, walk)
 
-    def meet(self, contact: Array, following: Array) -> list[Change]:
-        if not self.walk:
-            return []
-        rows, _, way, before, after = self.walk
+    def meet(self, walk: Walk, contact: Array, following: Array) -> list[Change]:
+        rows, _, way, before, after = walk
         return [
             change
             for kind, holds in zip(SOCIAL, (contact, following), strict=True)
@@ -110,10 +116,10 @@ class Subject:
     def now(self) -> Now:
         """As far as is certain at the last frame."""
         zones = frozenset(name for visits in self._visits.values() for name in visits.active)
-        if not self.walk or self.walk.after[-1, ROW] != self._mark.row:
+        if not self._walk or self._walk.after[-1, ROW] != self._mark.row:
             return Now(False, None, None, zones, frozenset())
         kinds = {kind for bouts in self._bouts.values() for kind in bouts.active} - {"moving"}
-        way, body = self.walk.way, self.walk.seen.body[-1]
+        way, body = self._walk.way, self._walk.seen.body[-1]
         speed_cm_s = None if np.isnan(way.speed_cm[-1]) else float(way.speed_cm[-1]) / PER_UNIT
         kinds.add("moving" if way.moving[-1] else "resting")
         return Now(True, float(abs(way.velocity[-1]) / body), speed_cm_s, zones, frozenset(kinds))
@@ -157,16 +163,8 @@ class Subject:
         if not tracks.layout.points:
             travel_deg = np.where(way.moving, np.angle(way.velocity, deg=True), np.nan)
             heading_deg = np.where(np.isnan(heading_deg), travel_deg, heading_deg)
-        changes = []
+        changes, mirrored = [], self._rules.from_below != tracks.layout.y_up
         for row, clockwise in self._turning.count(heading_deg, way.spell, way.still):
             mark = Mark._make(after[row].tolist())
-            changes.append(
-                Change(
-                    "rotation_ccw"
-                    if clockwise == (self._rules.from_below != tracks.layout.y_up)
-                    else "rotation_cw",
-                    mark,
-                    mark,
-                )
-            )
+            changes.append(Change("rotation_ccw" if clockwise == mirrored else "rotation_cw", mark, mark))
         return changes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cagewatch.behavior.history import steps_of
+from cagewatch.behavior.series import steps_of
 from cagewatch.values import Array
 
 SECTOR_DEG = 5

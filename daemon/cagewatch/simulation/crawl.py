@@ -56,7 +56,7 @@ class Pose(NamedTuple):
     turn: Turn | None
 
 
-class Worm:
+class Crawler:
     """One worm's build, habits and present state, on a floor from 0 to `floor`."""
 
     def __init__(self, random: Random, floor: complex, pace: float) -> None:
@@ -207,7 +207,7 @@ class Worm:
 
 def crawl(seed: int, count: int, floor: complex, pace: float) -> Iterator[list[Pose]]:
     """Every worm's pose at each tick from 0 s on. They start apart, where there is room."""
-    worms = [Worm(Random(f"{seed}/{animal}"), floor, pace) for animal in range(count)]
+    worms = [Crawler(Random(f"{seed}/{animal}"), floor, pace) for animal in range(count)]
     for animal, worm in enumerate(worms[1:], 1):
         taken = np.concatenate([other.pose.points[::4] for other in worms[:animal]])
         for _ in range(20):

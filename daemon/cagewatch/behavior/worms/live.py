@@ -9,7 +9,7 @@ from cagewatch.behavior.live import event_of
 from cagewatch.behavior.settings import MeasureSettings
 from cagewatch.behavior.worms.measures import Told, WormMeasures
 from cagewatch.behavior.worms.rows import WormRows
-from cagewatch.behavior.worms.worm import FINE
+from cagewatch.behavior.worms.worm import WORM_PER_UNIT
 from cagewatch.values import Event, Now, Observation, Present
 
 if TYPE_CHECKING:
@@ -49,8 +49,8 @@ class WormBehavior:
                 worm = measures.worms[name]
                 bodies_s, cm_s, length, wavelength, amplitude = (None if x != x else x for x in values)
                 now[at] = Now(True, bodies_s, cm_s, worm.zones, worm.behaviors, length, wavelength, amplitude)
-                cm = (after.distance_cm - before.distance_cm) / FINE if calibrated else None
-                travelled[at] = (after.distance - before.distance) / FINE, cm
+                cm = (after.distance_cm - before.distance_cm) / WORM_PER_UNIT if calibrated else None
+                travelled[at] = (after.distance - before.distance) / WORM_PER_UNIT, cm
         else:
             told += measures.expire(observation.time_s)
         events = (*observation.events, *map(_event, told))
@@ -69,7 +69,7 @@ class WormBehavior:
 
 
 def _event(told: Told) -> Event:
-    event = event_of(int(told.animal), told.change, FINE)
+    event = event_of(int(told.animal), told.change, WORM_PER_UNIT)
     return (
         event._replace(data={**event.data, "others": sorted(map(int, told.others))}) if told.others else event
     )

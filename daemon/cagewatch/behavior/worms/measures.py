@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cagewatch.behavior.odometers import PER_S, Change, Mark, ticks
+from cagewatch.behavior.odometers import PER_S, Change, Mark, all_ticks, ticks
 from cagewatch.behavior.settings import MeasureSettings
 from cagewatch.behavior.tracks import NOSE
 from cagewatch.behavior.worms.rows import HEAD_UNKNOWN, WormRows
 from cagewatch.behavior.worms.shape import contacts, posture, progress
-from cagewatch.behavior.worms.worm import RULES, Worm
+from cagewatch.behavior.worms.worm import RULES, WormSubject
 from cagewatch.behavior.zones import NUDGE, Visits
 from cagewatch.values import Array
 
@@ -46,12 +46,12 @@ class WormMeasures:
 
     def __init__(self, settings: MeasureSettings, *, lasting: bool = False) -> None:
         self._settings, self._longest = settings, ticks(settings.rules.max_gap_s)
-        self.worms: dict[str, Worm] = {}
+        self.worms: dict[str, WormSubject] = {}
         self._lasting, self._gone = lasting, dict[str, Mark]()
 
     def update(self, rows: WormRows) -> tuple[Readings, list[Told]]:
         """Take at least one row, and only those that are known."""
-        time, lines = np.rint(rows.time_s * PER_S).astype(np.int64), rows.midline
+        time, lines = all_ticks(rows.time_s), rows.midline
         shape, names = posture(lines, rows.widths), rows.animal.tolist()
         body = np.where(np.isnan(shape.length), self._assumed_body(rows), shape.length)
         worms, before, arrivals, ended = [], [], [], {}
@@ -61,7 +61,7 @@ class WormMeasures:
             if worm is None or now - worm.mark.time > self._longest:
                 last = worm.mark if worm else self._gone.pop(name, Mark())
                 ended[row] = worm
-                worm = self.worms[name] = Worm(self._settings, last._replace(time=now))
+                worm = self.worms[name] = WormSubject(self._settings, last._replace(time=now))
             worms.append(worm)
             before.append(worm.mark)
             arrivals.append(worm.arrive(now, *sighting))
@@ -123,5 +123,5 @@ class WormMeasures:
         return [*zip(*cells.tolist(), strict=True)]
 
 
-def _told(name: str, worm: Worm, changes: list[Change]) -> list[Told]:
+def _told(name: str, worm: WormSubject, changes: list[Change]) -> list[Told]:
     return [Told(name, change, worm.met if change.kind == "contact" else frozenset()) for change in changes]

@@ -7,6 +7,7 @@ import numpy as np
 
 from cagewatch.behavior.tracks import MERGED, NOWHERE, SEEN, STATES, Layout, Tracks
 from cagewatch.behavior.worms import CM_DECIMALS, PX_DECIMALS, WIDTH_DECIMALS
+from cagewatch.curves import lengths
 from cagewatch.values import DECIMALS, MIDLINE_POINTS, Array, Observation
 
 HEAD_FIRST, HEAD_UNSTATED, HEAD_UNKNOWN = range(3)
@@ -115,8 +116,8 @@ class WormRows:
 
     def cm_per_unit(self) -> Array:
         """The scale at each worm."""
-        length = length_of(self.midline)
-        return length_of(self.midline_cm) / np.where(length > 0, length, np.nan)
+        length = lengths(self.midline)
+        return lengths(self.midline_cm) / np.where(length > 0, length, np.nan)
 
     def calibrated(self, to_cm: Callable[[Array], Array]) -> "WormRows":
         return replace(self, centre_cm=to_cm(self.centre), midline_cm=to_cm(self.midline))
@@ -138,10 +139,6 @@ def stretch_edges(time_s: Array) -> list[slice]:
     """Cuts rows that are in the order of time into stretches of whole frames."""
     starts = np.unique(time_s.searchsorted(time_s[::STRETCH_ROWS])).tolist()
     return [*map(slice, starts, [*starts[1:], len(time_s)])]
-
-
-def length_of(lines: Array) -> Array:
-    return abs(lines[:, 1:] - lines[:, :-1]).sum(axis=1)
 
 
 def as_places(xy: Array, decimals: int) -> Array:

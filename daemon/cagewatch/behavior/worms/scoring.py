@@ -1,48 +1,40 @@
 """The measures of worms as a table: for each worm, a row for each bin from its first sighting to its last."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from cagewatch.behavior.odometers import (
-    DISTANCE,
-    DISTANCE_CM,
-    OBSERVED,
-    PER_S,
-    TIME,
-    runs,
-    ticks,
-)
+from cagewatch.behavior.bins import MAX_BINS, Bins
+from cagewatch.behavior.odometers import OBSERVED, TIME, runs, ticks
 from cagewatch.behavior.readouts import Columns, ratio
-from cagewatch.behavior.scoring import MAX_BINS, Bout
+from cagewatch.behavior.scoring import Bout
 from cagewatch.behavior.settings import WORM_BEHAVIORS, MeasureSettings
+from cagewatch.behavior.sheet import Sheet
 from cagewatch.behavior.tally import Tally
 from cagewatch.behavior.tracks import Layout
 from cagewatch.behavior.worms.measures import Readings, Told, WormMeasures
 from cagewatch.behavior.worms.rows import HEAD_UNSTATED, WormRows
-from cagewatch.behavior.worms.worm import FINE, RULES
+from cagewatch.behavior.worms.worm import RULES, WORM_PER_UNIT
 from cagewatch.errors import InputError
 from cagewatch.values import Array
 
 MEANS = ("signed_speed", "forward_speed", "reverse_speed", "length", "wavelength", "amplitude")
 UNITS = ("px", "cm", "bodies")
 GAITS = WORM_BEHAVIORS[:3]
+LONE_TICKS = 1e-3  # The weight of a lone sighting, which covers no time and still has a length.
 
 
 @dataclass
 class Account:
-    """Its bins count from `first_bin`."""
+    """What has been summed of one worm."""
 
-    first_bin: int
-    start: int
-    stop: int
-    utc_offset: float
+    bins: Bins
     tally: Tally = field(default_factory=Tally)
     sums: dict[int, Array] = field(default_factory=dict)
     """By bin: for each of MEANS and UNITS, its sum over time, and then the time for which it was known."""
-    last_bin: int = 0
     calibrated: bool = False
 
 
@@ -61,7 +53,8 @@ class WormScoring:
         self._measures = WormMeasures(settings, lasting=True)
         self._bin, self._origin_utc_s = None if bin_s is None else ticks(bin_s), origin_utc_s
         self._accounts: dict[str, Account] = {}
-        self._bins = 0
+        self._rows = 0
+        """Of the table, beyond each worm's first."""
         self.head_assumed = False
 
     def add(self, rows: WormRows) -> None:
@@ -71,25 +64,18 @@ class WormScoring:
         self.head_assumed |= bool(((rows.head == HEAD_UNSTATED) & np.isfinite(read.speed)).any())
         after = np.array(read.after)
         time, steps = after[:, TIME], after - read.before
-        dated = np.isfinite(rows.utc_s)
-        clock = np.rint(np.where(dated, rows.utc_s - self._origin_utc_s, rows.time_s) * PER_S).astype(
-            np.int64
-        )
-        # A frame stands for the time before it, unless it is the first after a gap.
-        bins = (clock - (steps[:, OBSERVED] > 0)) // self._bin if self._bin else np.zeros(len(rows), int)
         sums = self._sums(read, steps[:, OBSERVED])
         for name, own in rows.by_animal():
             if name not in self._accounts:
-                at = own[0]
-                offset = float(rows.utc_s[at] - rows.time_s[at])
-                self._accounts[name] = Account(int(bins[at]), int(time[at]), 0, offset)
+                self._accounts[name] = Account(self._first_bins(int(time[own[0]]), float(rows.utc_s[own[0]])))
             account = self._accounts[name]
-            # Where the host's clock was set back, frames stay in the bin that had been reached.
-            numbers = np.maximum.accumulate(np.maximum(bins[own] - account.first_bin, account.last_bin))
-            self._bins += int(numbers[-1]) - account.last_bin
-            if self._bins > MAX_BINS:
+            bins, before = account.bins, account.bins.count
+            # A frame stands for the time before it, unless it is the first after a gap.
+            clock = bins.clock(time[own], rows.utc_s[own]) - (steps[own, OBSERVED] > 0)
+            numbers = bins.extend(clock, int(time[own[-1]]))
+            self._rows += bins.count - before
+            if self._rows > MAX_BINS:
                 raise InputError(f"that makes over {MAX_BINS:,} rows. Choose longer bins or a shorter span.")
-            account.last_bin, account.stop = int(numbers[-1]), int(time[own[-1]])
             account.calibrated |= bool(np.isfinite(rows.centre_cm[own]).any())
             first = runs(numbers)
             account.tally.add_frames(numbers[first].tolist(), first, steps[own], {})
@@ -99,14 +85,15 @@ class WormScoring:
 
     def finish(self) -> Iterator[tuple[str, Columns]]:
         self._take(self._measures.finish())
-        for name in sorted(
-            self._accounts, key=lambda name: (len(name), name) if name.isdecimal() else (999, "")
-        ):
+        for name in sorted(self._accounts, key=_numbers_first):
             yield name, self._columns(self._accounts[name])
 
     def parameters(self) -> dict[str, Any]:
         shared = {name: getattr(self.settings.rules, name) for name in ("max_gap_s", "zone_margin_bodies")}
         return {"species": "worm", "head_assumed": self.head_assumed, **RULES._asdict(), **shared}
+
+    def _first_bins(self, start: int, utc_s: float) -> Bins:
+        return Bins(self._bin, start, utc_s, self._origin_utc_s, start - start % (self._bin or 1))
 
     def _sums(self, read: Readings, cover: Array) -> Array:
         ahead, back = (np.where(sign * read.speed > 0, sign * read.speed, np.nan) for sign in (1, -1))
@@ -114,38 +101,21 @@ class WormScoring:
         means = read.speed, ahead * brisk, back * brisk, read.length, read.wavelength, read.amplitude
         px = np.full(len(cover), 1.0 if self.layout.unit == "px" else np.nan)
         values = np.array(means).T[:, :, None] * np.array([px, read.cm_per_unit, 1 / read.length]).T[:, None]
-        # A lone sighting covers no time, and still has a length.
-        weights = np.isfinite(values) * np.maximum(cover, 1e-3)[:, None, None]
+        weights = np.isfinite(values) * np.maximum(cover, LONE_TICKS)[:, None, None]
         return np.stack([np.nan_to_num(values) * weights, weights], axis=1)
 
     def _take(self, told: list[Told]) -> None:
         for name, change, _ in told:
             self._accounts[name].tally.add_change(change)
-            kind, start, stop, zone = change
-            if stop is not None and self._on_bout:
-                self._on_bout(Bout(name, kind, zone, start.time / PER_S, stop.time / PER_S))
+            if self._on_bout and (bout := Bout.ended(name, change)):
+                self._on_bout(bout)
 
     def _columns(self, account: Account) -> Columns:
-        tally, bins = account.tally, account.last_bin + 1
-
-        def lengths(name: str, plain: Array, cm: Array) -> Columns:
-            px = plain / FINE * (1 if self.layout.unit == "px" else np.nan)
-            return {f"{name}_px": px, f"{name}_cm": cm / FINE * (1 if account.calibrated else np.nan)}
-
-        edges_s = np.array([account.start, account.stop]) / PER_S
-        if self._bin:
-            origin_s = np.nan_to_num(self._origin_utc_s - account.utc_offset)
-            edges_s = origin_s + self._bin * (account.first_bin + np.arange(bins + 1)) / PER_S
-        columns = {
-            "start_s": edges_s[:-1],
-            "stop_s": edges_s[1:],
-            "start_utc_s": edges_s[:-1] + account.utc_offset,
-        }
-        columns["observed_s"] = tally.odometer(OBSERVED, bins) / PER_S
-        columns |= lengths("distance", tally.odometer(DISTANCE, bins), tally.odometer(DISTANCE_CM, bins))
-        for unit in UNITS[:2]:
-            columns[f"speed_{unit}_s"] = ratio(columns[f"distance_{unit}"], columns["observed_s"])
-        sums = np.zeros((2, len(MEANS), len(UNITS), bins))
+        sheet = Sheet(
+            account.tally, account.bins, WORM_PER_UNIT, self.layout.unit == "px", account.calibrated
+        )
+        columns = sheet.times() | sheet.travel()
+        sums = np.zeros((2, len(MEANS), len(UNITS), account.bins.count))
         for number, total in account.sums.items():
             sums[..., number] = total
         for name, of_units in zip(MEANS, ratio(*sums), strict=True):
@@ -155,15 +125,12 @@ class WormScoring:
         shaped, signed = (sums[1, MEANS.index(name), -1].any() for name in ("length", "signed_speed"))
         for kind in WORM_BEHAVIORS:
             known = 1 if (signed if kind in GAITS else shaped) else np.nan
-            columns[f"{kind}_s"] = tally.series((kind, "observed"), bins) / PER_S * known
-            columns[f"{kind}_bouts"] = tally.series((kind, "count"), bins) * known
+            columns |= {name: column * known for name, column in sheet.bouts(kind).items()}
         for zone in self.settings.zones:
-            key, name = ("zone", zone.name), f"zone_{zone.name}"
-            columns[f"{name}_s"] = tally.series((*key, "observed"), bins) / PER_S
-            columns[f"{name}_entries"] = tally.series((*key, "count"), bins)
-            columns[f"{name}_latency_s"] = latency_s = np.full(bins, np.nan)
-            if entered := tally.first.get(zone.name):
-                latency_s[tally.bin_of(entered)] = (entered.time - account.start) / PER_S
-            ways = (tally.series((*key, way), bins) for way in ("distance", "distance_cm"))
-            columns |= lengths(f"{name}_distance", *ways)
+            columns |= sheet.zone(zone)
         return columns
+
+
+def _numbers_first(name: str) -> tuple[float, str]:
+    """Numbers in rising order, and then other names as they came."""
+    return (len(name), name) if name.isdecimal() else (math.inf, "")

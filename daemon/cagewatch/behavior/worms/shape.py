@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from cagewatch.behavior.worms.rows import length_of
+from cagewatch.curves import lengths
 from cagewatch.values import MIDLINE_POINTS, Array
 
 USUAL_WIDTH = 1 / 14  # Body lengths, where the source gives none.
@@ -49,7 +49,7 @@ class Posture(NamedTuple):
 
 
 def posture(lines: Array, widths: Array) -> Posture:
-    length = length_of(lines)
+    length = lengths(lines)
     length[length == 0] = np.nan
     body = length[:, None]
     reach = (np.where(widths >= 0, widths, USUAL_WIDTH * body) + TOUCH * body) / 2

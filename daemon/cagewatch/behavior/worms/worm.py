@@ -11,7 +11,7 @@ from cagewatch.behavior.settings import MeasureSettings
 from cagewatch.behavior.zones import Visits
 from cagewatch.values import Array
 
-FINE = 1_000_000  # A worm's odometers count so many to a pixel or a centimetre.
+WORM_PER_UNIT = 1_000_000  # A worm's odometers count so many to a pixel or a centimetre.
 
 
 class WormRules(NamedTuple):
@@ -27,16 +27,16 @@ class WormRules(NamedTuple):
 
 
 RULES = WormRules()
-STAMP_ERROR = ticks(0.015)  # Under a frame at 60 a second.
+EARLY = ticks(0.015)  # By which a frame may miss a time and still count: under a frame at 60 a second.
 LOOK = ticks(RULES.look_s)
-LAG = ticks(RULES.lag_s) - STAMP_ERROR
+LAG = ticks(RULES.lag_s) - EARLY
 
 
 class Held:
     """Which of some kinds of bout goes on, if any. A change counts once it has lasted, and from its onset."""
 
     def __init__(self, least_s: float) -> None:
-        self._least = ticks(least_s) - STAMP_ERROR
+        self._least = ticks(least_s) - EARLY
         self.kind: str | None = None
         self.latest: str | None = None
         self._start = self._onset = self._left = Mark()
@@ -63,7 +63,7 @@ class Held:
         return [Change(self.kind, self._start, self._left if self._away else now)] if self.kind else []
 
 
-class Worm:
+class WormSubject:
     """Followed from `mark` until it has been unknown for longer than a bout goes on through.
 
     For a stretch, call `arrive` with each frame in which it is known, and then `judge` with each.
@@ -108,8 +108,8 @@ class Worm:
             before.row + 1,
             before.observed + cover,
             0,
-            before.distance + round(way * FINE),
-            before.distance_cm + (0 if math.isnan(way_cm) else round(way_cm * FINE)),
+            before.distance + round(way * WORM_PER_UNIT),
+            before.distance_cm + (0 if math.isnan(way_cm) else round(way_cm * WORM_PER_UNIT)),
         )
         recent.append((mark, line))
         while len(recent) > 1 and time - recent[1][0].time >= LAG:
@@ -125,7 +125,7 @@ class Worm:
         if mark.observed == last.observed:  # The first frame after a gap.
             self._judged = mark
             return changes
-        if (mark.time + STAMP_ERROR) // LOOK == (before.time + STAMP_ERROR) // LOOK:
+        if (mark.time + EARLY) // LOOK == (before.time + EARLY) // LOOK:
             return changes
         self._judged, cover = mark, mark.observed - before.observed
         self._gait.update(self._gait_at(bodies_s), midway, cover, changes)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cagewatch.tracking.worms.curves import POINTS, SHARES, along, lengths, turns, unit
+from cagewatch.curves import POINTS, SHARES, along, lengths, turns, unit
 from cagewatch.tracking.worms.field import UNKNOWN, Field
 from cagewatch.tracking.worms.overlap import Bodies, claims, kin
 from cagewatch.values import Array

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cagewatch.tracking.worms.curves import as_line, as_pairs
+from cagewatch.curves import as_line, as_pairs
 from cagewatch.tracking.worms.plate import Evidence
 from cagewatch.values import Array
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cagewatch.curves import POINTS, SHARES, along, lengths, tangents, turns
 from cagewatch.tracking.worms.crawling import slip_cost
-from cagewatch.tracking.worms.curves import POINTS, SHARES, along, lengths, tangents, turns
 from cagewatch.tracking.worms.field import Field
 from cagewatch.tracking.worms.overlap import CROWDING, Bodies, claims, kin, shared_area
 from cagewatch.values import Array

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cagewatch.tracking.worms.curves import POINTS, SHARES, along, lengths, tangents, turns
+from cagewatch.curves import POINTS, SHARES, along, lengths, tangents, turns
 from cagewatch.values import Array
 
 SUREST = 4.0  # No reversal is so long, so none turns a known worm round.

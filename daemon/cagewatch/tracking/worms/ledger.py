@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cagewatch.arena import Arena
-from cagewatch.tracking.worms.curves import as_pairs, lengths
+from cagewatch.curves import as_pairs, lengths
 from cagewatch.tracking.worms.hypotheses import Place, Pose, Worm
 from cagewatch.tracking.worms.stepping import SUPPORTED
 from cagewatch.values import Animal, Event, Midline, Observation, State

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cagewatch.tracking.worms.curves import POINTS, lengths
+from cagewatch.curves import POINTS, lengths
 from cagewatch.values import Array
 
 NEIGHBOURS = 3  # The other worms that a fit takes into account.

@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from cagewatch.tracking.worms.curves import lengths
+from cagewatch.curves import lengths
 from cagewatch.tracking.worms.hypotheses import Group, Hypothesis, Place, Pose, Worm, decided, regrouped
 from cagewatch.tracking.worms.sightings import Sighting
 from cagewatch.tracking.worms.stepping import SUPPORTED

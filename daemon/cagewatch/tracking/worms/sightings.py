@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from cagewatch.curves import SHARES, along, lengths
 from cagewatch.motion.view import Box, box_of_shape
-from cagewatch.tracking.worms.curves import SHARES, along, lengths
 from cagewatch.tracking.worms.field import Field
 from cagewatch.tracking.worms.hypotheses import Pose
 from cagewatch.tracking.worms.ribbon import FILL

@@ -14,11 +14,12 @@ from cagewatch.tracking.worms.ledger import Ledger
 from cagewatch.tracking.worms.plate import Plate
 from cagewatch.tracking.worms.roster import Roster
 from cagewatch.tracking.worms.sightings import unexplained
-from cagewatch.tracking.worms.stepping import Step
+from cagewatch.tracking.worms.stepping import advance
 from cagewatch.values import Array, Midline, Observation
 
 DELAY_S, MOST_FRAMES = 3.0, 100  # A frame is settled after either.
 SIGHTINGS_S = 0.35  # Between looks for worms that no hypothesis explains.
+LEAST_STEP_S = 1e-3  # Two frames may have the same time stamp.
 
 
 class WormTracker:
@@ -43,7 +44,7 @@ class WormTracker:
 
     def update(self, view: View) -> None:
         roster, time_s = self._roster, view.time_s
-        step_s, self._time_s = max(time_s - self._time_s, 1e-3), time_s
+        step_s, self._time_s = max(time_s - self._time_s, LEAST_STEP_S), time_s
         self._frame += 1
         self._waiting.append((self._frame, time_s))
         evidence = self._plate.look(view.image, time_s)
@@ -55,9 +56,8 @@ class WormTracker:
             self._inside_cells = cv2.resize(self._inside, size, interpolation=cv2.INTER_NEAREST)
         field = Field(evidence, self._inside_cells)
         if roster.groups:
-            step = Step(roster.groups, field, self._frame, step_s)
-            roster.groups = step.groups
-            roster.review(step.in_view, time_s)
+            roster.groups, in_view = advance(roster.groups, field, self._frame, step_s)
+            roster.review(in_view, time_s)
         self._lap("worm_fit")
         if time_s - self._sighted_s >= SIGHTINGS_S:
             self._sighted_s = time_s

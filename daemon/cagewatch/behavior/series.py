@@ -1,12 +1,12 @@
-"""The latest rows of some series, so that a window can reach back into earlier stretches."""
+"""Arithmetic on series that come in stretches, with the same result wherever they are cut."""
 
 import numpy as np
 
 from cagewatch.values import Array
 
 
-class History:
-    """Join each series once for each stretch, then `forget`."""
+class LatestRows:
+    """So that a window can reach back. Join each series once for each stretch, then `forget`."""
 
     def __init__(self) -> None:
         self._series: dict[str, Array] = {}
