@@ -22,10 +22,10 @@ import pytest
 import typer
 
 from cagewatch.arena import UNNAMED, Arena
-from cagewatch.cli.batch import crews, running, worker
+from cagewatch.cli.batch import pools, running, worker
 from cagewatch.cli.batch.parts import folder_beside, leasing
 from cagewatch.cli.track import track
-from cagewatch.cli.track_job import Job
+from cagewatch.cli.track_job import TrackJob
 from cagewatch.errors import InputError
 from cagewatch.formats.results import Results, Targets
 from cagewatch.method import USUAL
@@ -60,10 +60,10 @@ def tracked(monkeypatch):
     videos = []
 
     def carry(pickled):
-        videos.append((order := pickle.loads(pickled)).video)
-        return worker._outcome(order)
+        videos.append((assignment := pickle.loads(pickled)).video)
+        return worker._outcome(assignment)
 
-    monkeypatch.setattr(crews, "carry", carry)
+    monkeypatch.setattr(pools, "carry", carry)
     return videos
 
 
@@ -85,7 +85,7 @@ def hidden():
 def serially(videos, out, **options):
     """The bytes of the serial run's tracks and events."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(crews, "carry", lambda pickled: worker._outcome(pickle.loads(pickled)))
+        patch.setattr(pools, "carry", lambda pickled: worker._outcome(pickle.loads(pickled)))
         track(videos, Path(f"serial-{out}"), events=Path("serial.jsonl"), **options)
     return Path(f"serial-{out}").read_bytes(), Path("serial.jsonl").read_bytes()
 
@@ -104,7 +104,7 @@ def test_joined_parts_hold_what_one_writer_would_write(tracked, ending, species,
     videos = [shutil.copy(first, 'é,"t":\n.mp4'), "empty.mp4", last]
     write_video("empty.mp4", [np.full((120, 160), 90, np.uint8)] * 2)
     track(videos, Path(f"a{ending}"), species=species, events=Path("a.jsonl"))
-    job = Job([Arena(UNNAMED, species=species)], {}, USUAL, None, False, True)
+    job = TrackJob([Arena(UNNAMED, species=species)], {}, USUAL, None, False, True)
     with ExitStack() as stack:
         results = Results(Targets(Path(f"b{ending}"), Path("b.jsonl"), None), job.arenas, True, stack)
         for video in videos:
@@ -182,7 +182,7 @@ def test_a_video_that_changes_meanwhile_is_left_out(monkeypatch, capsys):
             file.write(bytes(8))
         return outcome
 
-    monkeypatch.setattr(crews, "carry", carry)
+    monkeypatch.setattr(pools, "carry", carry)
     partly(MICE[1:], Path("a.csv"))
     assert f"{MICE[2]}: it changed during the run" in capsys.readouterr().err
     assert videos_in("a.csv") == [MICE[1]]
@@ -281,7 +281,7 @@ def test_a_cluster_that_is_not_there_is_reported(scheduler, hire, monkeypatch):
     hire(0)
     with pytest.raises(InputError, match="has had no worker for 1 s"):
         track(MICE, Path("a.csv"), cluster=scheduler.scheduler_address, wait_s=1, jobs=1)
-    monkeypatch.setattr(crews, "LEAST_ANSWER_S", 0)
+    monkeypatch.setattr(pools, "LEAST_ANSWER_S", 0)
     with socket.socket() as deaf, pytest.raises(InputError, match="no dask scheduler answers"):
         deaf.bind(("127.0.0.1", 0))
         track(MICE, Path("a.csv"), cluster=f"tcp://127.0.0.1:{deaf.getsockname()[1]}", wait_s=0.2)
@@ -317,5 +317,5 @@ def test_workers_that_cannot_do_the_work_say_why(scheduler, hire, monkeypatch):
         assert "lacks /proc/self/fd/" in refusal(f"/proc/self/fd/{file.fileno()}")
     monkeypatch.setattr(running, "program", lambda: frozenset(["cagewatch 99"]))
     assert "has another version: av " in refusal(MICE[0])
-    monkeypatch.setattr(crews.carry, "__module__", "not_installed")
+    monkeypatch.setattr(pools.carry, "__module__", "not_installed")
     assert "No module named 'not_installed'" in refusal(MICE[0])

@@ -1,6 +1,10 @@
 from pathlib import Path
 
 import cv2
+import pytest
+
+from cagewatch.cli.check import check
+from cagewatch.errors import InputError
 
 
 def test_the_example_passes_and_its_arenas_are_drawn(cagewatch, tmp_path):
@@ -23,3 +27,9 @@ def test_every_camera_arena_and_model_is_tried(cagewatch, clip, tmp_path):
     assert "cameras.gone.source: " in source
     assert "arena far: most of it lies outside" in outline
     assert "arenas.far.model: " in model
+
+
+def test_pictures_do_not_go_among_a_recording_s_images(tmp_path):
+    (tmp_path / "lab.toml").write_text('cameras.top = { source = "frames", fps = 5 }')
+    with pytest.raises(InputError, match="also an input"):
+        check(tmp_path / "lab.toml", tmp_path / "frames")

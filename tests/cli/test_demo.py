@@ -9,7 +9,8 @@ from urllib.request import urlopen
 
 import pytest
 
-from cagewatch.cli.demo import CAGE_SEEDS, CONFIG, TRAINING_SEEDS, WORMS_CONFIG, train_demo_model
+from cagewatch.cli.demo import CONFIG, WORMS_CONFIG
+from cagewatch.cli.demo_model import GAITS, TRAINING_SEEDS, train_demo_model
 from cagewatch.config import load_config
 from cagewatch.learning.settings import BehaviorSettings
 from cagewatch.pipeline import Pipeline
@@ -32,7 +33,7 @@ def arenas_with_animals(url):
 def test_the_model_is_right_about_tracked_animals_it_has_not_seen(tmp_path):
     behavior = {"arena": BehaviorSettings(models=(tmp_path / "model",))}
     train_demo_model(tmp_path / "model")
-    for gait, seed in CAGE_SEEDS.items():
+    for seed, gait in enumerate(GAITS):
         assert load_config(CONFIG).cameras[gait].source == f"simulated:{gait}?seed={seed}"
         assert seed not in TRAINING_SEEDS
         pipeline = Pipeline(behavior=behavior)

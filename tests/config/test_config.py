@@ -68,6 +68,12 @@ def test_every_mistake_is_listed_with_its_key(load):
     ("text", "message"),
     [
         ("[cameras", "not valid TOML"),
+        pytest.param("a = " + "[" * 5000, "not valid TOML", id="nested"),
+        pytest.param("a = " + "9" * 5000, "not valid TOML", id="digits"),
+        (r'daemon.data_dir = "a\u0000"', "daemon.data_dir: a path cannot"),
+        ("arenas.a.px_per_cm = 1e308", "arenas.a.px_per_cm: Input should be less than"),
+        ('outputs.a.osc = "[:::]:80"', "outputs.a.osc: give a host"),
+        ('outputs.a.mqtt = "mqtt://[1]:80"', "outputs.a.mqtt: write it like"),
         ("cameras = 3", "cameras: write a table"),
         ("[cameras.top]", "cameras.top.source: this is missing"),
         ('[cameras."a/b"]\nsource = "a.mp4"', "cameras.a/b: a name has"),

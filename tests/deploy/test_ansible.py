@@ -50,8 +50,10 @@ class Site:
         self.systemctl.chmod(0o755)
         venv.create(self.root / "opt/cagewatch", symlinks=True)
         (self.packages,) = self.root.glob("opt/cagewatch/lib/*/site-packages")
+        # With ansible imported from there, each task runs its compiled modules, and does not compile the
+        # copy of them that it is sent.
         (self.packages / "tests.pth").write_text(
-            f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+            f"import site; site.addsitedir({sysconfig.get_path('purelib')!r}); import ansible"
         )
         (folder / "requirements.txt").touch()
         keys([self.folder / "office/office"])
@@ -59,7 +61,7 @@ class Site:
             "ansible_connection": "local",
             "ansible_become": False,
             "ansible_pipelining": True,
-            "ansible_python_interpreter": sys.executable,
+            "ansible_python_interpreter": str(self.root / "opt/cagewatch/bin/python"),
             "cagewatch_prefix": str(self.root),
             "cagewatch_make_user": False,
             "cagewatch_user": getpass.getuser(),

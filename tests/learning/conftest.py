@@ -2,7 +2,7 @@
 
 import pytest
 
-from cagewatch.cli.demo import train_demo_model
+from cagewatch.cli.demo_model import train_demo_model
 from cagewatch.learning.model import load_model
 
 

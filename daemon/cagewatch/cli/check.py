@@ -19,12 +19,14 @@ def check(
 
     from cagewatch.capture.opening import first_picture
     from cagewatch.config import load_config
-    from cagewatch.formats.atomic import Draft
+    from cagewatch.formats.atomic import Draft, refuse_clashes
     from cagewatch.formats.drawing import draw_arenas
     from cagewatch.service.curve import check_security
     from cagewatch.service.outputs.devices import probe
 
     settings, mistakes = load_config(config), []
+    # In a folder of images, the pictures would become frames.
+    refuse_clashes([pictures], [Path(camera.source) for camera in settings.cameras.values()])
     if not settings.cameras and not settings.arenas:
         mistakes.append("it has neither cameras nor arenas. Add a [cameras.NAME] section with a source.")
     try:

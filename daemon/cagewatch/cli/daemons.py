@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from cagewatch_client.racks import Daemons
 
 Racks = Annotated[Path | None, typer.Option(help="A TOML file of several daemons, in place of an endpoint.")]
-Replay = Annotated[str | None, typer.Option(help="Where the daemon answers, if behind a tunnel.")]
+ReplayOption = Annotated[str | None, typer.Option(help="Where the daemon answers, if behind a tunnel.")]
 ServerKey = Annotated[Path | None, typer.Option(help="The daemon's public key file.")]
 SecretKey = Annotated[Path | None, typer.Option(help="This client's secret key file.")]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cagewatch.cli.daemons import Racks, Replay, SecretKey, ServerKey, daemons_of
+from cagewatch.cli.daemons import Racks, ReplayOption, SecretKey, ServerKey, daemons_of
 from cagewatch.cli.serving import LOOPBACK, Browse, Certificate, Host, PasswordFile, Port, Serving
 from cagewatch.errors import InputError
 
@@ -22,7 +22,7 @@ def dashboard(
         ),
     ] = None,
     racks: Racks = None,
-    replay: Replay = None,
+    replay: ReplayOption = None,
     previews: Annotated[str | None, typer.Option(help="Where its previews are, if behind a tunnel.")] = None,
     server_key: ServerKey = None,
     secret_key: SecretKey = None,

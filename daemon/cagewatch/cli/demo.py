@@ -16,20 +16,18 @@ import typer
 
 from cagewatch.cli import FAILED
 from cagewatch.cli.dashboard import PORT
-from cagewatch.cli.options import Metrics, Publish, Species
+from cagewatch.cli.demo_model import train_demo_model
+from cagewatch.cli.options import Metrics, Publish, SpeciesOption
 from cagewatch.cli.serving import Browse, Port
 
 CONFIG = Path(__file__).with_name("demo.toml")
 WORMS_CONFIG = Path(__file__).with_name("demo_worms.toml")
-CAGE_SEEDS = {"healthy": 0, "impaired": 1}  # Those of the config's cages with a model.
-TRAINING_SEEDS, TRAINING_S, TRAINING_FPS = range(1000, 1032), 120, 4
-WINDOW_S = 30  # Half the usual window, for a quicker first answer.
 PR_SET_PDEATHSIG = 1
 
 
 def demo(
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after running for so long.")] = None,
-    species: Species = None,
+    species: SpeciesOption = None,
     publish: Publish = None,
     metrics: Metrics = None,
     port: Port = PORT,
@@ -87,31 +85,6 @@ def _serve(path: Path, seconds: float | None) -> None:
         timer.daemon = True
         timer.start()
     serve(load_config(path), reread)
-
-
-def train_demo_model(path: Path) -> None:
-    """Train on simulated animals, say how well that went, and save the model."""
-    print(f"Training a classifier on {len(TRAINING_SEEDS)} simulated mice...", flush=True)
-    from itertools import cycle
-
-    from cagewatch.simulation import Cage
-    from cagewatch.simulation.cohort import cage_tracks
-    from cagewatch.study.live_model import live_model
-    from cagewatch.study.recordings import Basis, Cohort, summarise
-
-    recordings = []
-    for seed, gait in zip(TRAINING_SEEDS, cycle(CAGE_SEEDS)):
-        tracks = cage_tracks(Cage(seed, gait=gait, fps=TRAINING_FPS), TRAINING_S)
-        recordings.append(summarise(str(seed), str(seed), gait, [tracks], Basis()))
-    live = live_model(Cohort.of(recordings, Basis()), "simulated animals only", WINDOW_S)
-    assert live is not None
-    path.write_bytes(live.model.to_bytes())
-    print(
-        f"Classes: {', '.join(live.model.classes)}.",
-        f"Accuracy on mice that were held out: {live.accuracy:.1%} of windows.",
-        "It was trained on simulated animals only, and makes no diagnostic claim.",
-        sep="\n",
-    )
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`cagewatch export`."""
 
-import math
 import sys
 from contextlib import nullcontext
 from datetime import UTC, datetime
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cagewatch.cli.reading import Arenas, From, Moment, PxPerCm, Reading, Start, To, TracksFps, moment
+from cagewatch.cli.reading import Arenas, From, Moment, PxPerCm, Reading, Start, To, TracksFps
 from cagewatch.errors import InputError
 from cagewatch.runtime import allow_pandas
 
@@ -100,17 +99,10 @@ def _write_table(source: Path, table: str, reading: Reading, draft: "Draft | Non
 
     if reading.start:
         raise InputError(f"{source}: --start would change nothing in a table. Leave it out, or write .nwb.")
-    first, last = moment("--from", reading.first), moment("--to", reading.last)
-    span = first.seconds if first else -math.inf, last.seconds if last else math.inf
-    if span[0] >= span[1]:
-        raise InputError(
-            f"--from {reading.first} is not before --to {reading.last}. Swap them, or write both alike."
-        )
+    first, last, span = reading.span(source)
     selection = Selection(reading.arenas or (), *span)
     if table != "positions":
         batches = from_store(source, table, selection)
-    elif first and last and first.dated != last.dated and not source.is_dir():
-        raise InputError("for a tracks file, give --from and --to both as dates or both in seconds.")
     else:
         batches = open_rows(source, fps=reading.fps, px_per_cm=reading.px_per_cm, selection=selection)
     chosen = _described("from", first) + _described("to", last)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cagewatch.cli.daemons import Racks, Replay, SecretKey, ServerKey, daemons_of
+from cagewatch.cli.daemons import Racks, ReplayOption, SecretKey, ServerKey, daemons_of
 from cagewatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def listen(
     bookmark: Annotated[
         Path | None, typer.Option(help="A file that keeps the last event id, to resume from next time.")
     ] = None,
-    replay: Replay = None,
+    replay: ReplayOption = None,
     server_key: ServerKey = None,
     secret_key: SecretKey = None,
 ) -> None:

@@ -10,7 +10,7 @@ from cagewatch.method import FlowName, SegmenterName, TrackerName
 Animals = Annotated[
     int | None, typer.Option(help="Animals in each arena.  [default: 1, or any number of worms]")
 ]
-Species = Annotated[
+SpeciesOption = Annotated[
     Literal["rodent", "worm"] | None,
     typer.Option(case_sensitive=False, help="What lives in each arena.  [default: rodent]"),
 ]
@@ -20,16 +20,16 @@ Metrics = Annotated[str | None, typer.Option(help="HOST:PORT for Prometheus, or 
 Kind = Annotated[str | None, typer.Option(help="blend (the default), boosting, forest, lstm, bilstm or tcn.")]
 Points = Annotated[str | None, typer.Option(help="Only these keypoints, with commas between them.")]
 Seed = Annotated[int | None, typer.Option(min=0, max=2**31 - 1, help="[default: 0]")]
-Tracker = Annotated[
+TrackerOption = Annotated[
     TrackerName | None,
     typer.Option(case_sensitive=False, help="ldof goes by optical flow alone.  [default: silhouette]"),
 ]
 Moving = Annotated[bool, typer.Option("--moving", help="The camera moves. Places are those in the scene.")]
-Flow = Annotated[
+FlowOption = Annotated[
     FlowName | None,
     typer.Option(case_sensitive=False, help="ldof is slow, and for small, fast things.  [default: dis]"),
 ]
-Segmenter = Annotated[
+SegmenterOption = Annotated[
     SegmenterName | None,
     typer.Option(case_sensitive=False, help="What groups the motion.  [default: propagation]"),
 ]

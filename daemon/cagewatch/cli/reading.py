@@ -44,7 +44,14 @@ class Moment(NamedTuple):
     dated: bool
 
 
-def moment(option: str, text: str | None) -> Moment | None:
+class Span(NamedTuple):
+    first: Moment | None
+    last: Moment | None
+    seconds: tuple[float, float]
+    """Infinite at an end that is not given."""
+
+
+def _moment(option: str, text: str | None) -> Moment | None:
     if text is None:
         return None
     try:
@@ -71,6 +78,7 @@ class Reading:
     first: str | None = None
     last: str | None = None
     _loaded: "dict[Path, list[Config]]" = field(default_factory=dict, init=False)
+    _sections: "dict[Path, dict[str, tuple[Arena, ArenaConfig]]]" = field(default_factory=dict, init=False)
     _names: dict[Path, set[str]] = field(default_factory=dict, init=False)
     """The arenas met so far in each source."""
 
@@ -80,6 +88,17 @@ class Reading:
                 raise InputError(f"{option} {number:g}: give a positive number.")
         if self.camera and not self.config_path:
             raise InputError("--camera picks a camera of a config. Give --config too.")
+
+    def span(self, path: Path) -> Span:
+        """A data directory's seconds count from 1970, so only there can they be set against a date."""
+        first, last = _moment("--from", self.first), _moment("--to", self.last)
+        if first and last and first.dated != last.dated and not path.is_dir():
+            raise InputError(f"{path}: give --from and --to both as dates or both in seconds.")
+        if first and last and first.seconds >= last.seconds:
+            raise InputError(
+                f"--from {self.first} is not before --to {self.last}. Swap them, or write both the same way."
+            )
+        return Span(first, last, (first.seconds if first else -math.inf, last.seconds if last else math.inf))
 
     def tracks(self, path: Path) -> "Iterator[Tracks]":
         """Stretches of at least one frame. A source without any is an error."""
@@ -116,16 +135,9 @@ class Reading:
     ) -> "Iterator[Tracks | WormRows]":
         from cagewatch.store.selecting import Selection
 
-        start, first, last = (
-            moment(*each) for each in (("--start", self.start), ("--from", self.first), ("--to", self.last))
-        )
+        start, (first, last, span) = _moment("--start", self.start), self.span(path)
         if start and not start.dated:
             raise InputError(f"--start {self.start}: give a date and time, such as 2026-03-01T18:00.")
-        if first and last and (first.dated != last.dated or first.seconds >= last.seconds):
-            raise InputError(
-                f"--from {self.first} is not before --to {self.last}. Swap them, or write both the same way."
-            )
-        span = first.seconds if first else -math.inf, last.seconds if last else math.inf
         by_date = path.is_dir() or any(each.dated for each in (first, last) if each)
         selection, found = Selection(self.arenas or (), *(span if path.is_dir() else ())), False
         for tracks in opener(path, fps=self.fps, px_per_cm=self.px_per_cm, selection=selection):
@@ -177,18 +189,24 @@ class Reading:
                 self._loaded[key] = [parse_config(table, str(path)) for table in tables] or [Config()]
         return self._loaded[key]
 
+    def _sections_of(self, path: Path) -> "dict[str, tuple[Arena, ArenaConfig]]":
+        """By arena, each as it was last. They are built once, as every stretch of every arena asks."""
+        key = self.config_path or path
+        if key not in self._sections:
+            camera = self.config(path).camera_of(self.camera, self.config_path) if self.camera else None
+            built = (each.sections_of(camera) for each in reversed(self._configs(path)))
+            self._sections[key] = {name: section for each in built for name, section in each.items()}
+        return self._sections[key]
+
     def _section(self, path: Path, name: str) -> "tuple[Arena, ArenaConfig] | None":
         """That of the same name. A config of one arena also serves tracks of one arena, whatever its name."""
-        config = self.config(path)
-        camera = config.camera_of(self.camera, self.config_path) if self.camera else None
-        names = self._names.setdefault(path, set())
+        sections, names = self._sections_of(path), self._names.setdefault(path, set())
         names.add(name)
         if not self.config_path:
-            return next(filter(None, (each.sections_of().get(name) for each in self._configs(path))), None)
-        sections = config.sections_of(camera)
+            return sections.get(name)
         if len(sections) == len(names) == 1:
             return next(iter(sections.values()))
-        if config.arenas and (unknown := sorted(names - sections.keys())):
+        if self.config(path).arenas and (unknown := sorted(names - sections.keys())):
             raise InputError(
                 f"{path}: its arena {unknown[0]} is none of those in {self.config_path}: "
                 f"{', '.join(sections)}. Give it a section of that name, or choose with --arena or --camera."

@@ -68,7 +68,7 @@ def _subjects(path: Path, reading: Reading) -> "Iterator[Subject]":
     from cagewatch.behavior.lights import DAY_S
     from cagewatch.behavior.rhythms import DAYS_FOR_PERIOD, DAYS_FOR_STABILITY
     from cagewatch.behavior.scoring import Scoring
-    from cagewatch.cli.measure import score_source
+    from cagewatch.cli.scoring import score_source
     from cagewatch.formats.rhythm_tables import Subject
     from cagewatch.formats.scores import source_name
 

@@ -10,14 +10,14 @@ import typer
 from cagewatch.cli import DAMAGED
 from cagewatch.cli.options import (
     Animals,
-    Flow,
+    FlowOption,
     Fps,
     Metrics,
     Moving,
     Publish,
-    Segmenter,
-    Species,
-    Tracker,
+    SegmenterOption,
+    SpeciesOption,
+    TrackerOption,
     given,
 )
 from cagewatch.errors import InputError
@@ -30,7 +30,7 @@ def run(
         str, typer.Argument(help="A .toml config, or one video, image folder, rtsp:// address or /dev/video.")
     ],
     animals: Animals = None,
-    species: Species = None,
+    species: SpeciesOption = None,
     fps: Fps = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play a recording again and again.")] = False,
     publish: Publish = None,
@@ -38,10 +38,10 @@ def run(
     metrics: Metrics = None,
     workers: Annotated[int | None, typer.Option(min=1, help="At most; by default one for each core.")] = None,
     data_dir: Annotated[Path | None, typer.Option(help="Where to store.  [default: data]")] = None,
-    tracker: Tracker = None,
+    tracker: TrackerOption = None,
     moving: Moving = False,
-    flow: Flow = None,
-    segmenter: Segmenter = None,
+    flow: FlowOption = None,
+    segmenter: SegmenterOption = None,
 ) -> None:
     """Track live, publish and store. A recording plays at its own pace."""
     source = os.environ.pop(HIDDEN_SOURCE, "") or _kept_from_process_list(source)

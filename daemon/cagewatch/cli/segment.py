@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cagewatch.cli import DAMAGED
-from cagewatch.cli.options import Flow, Fps, Segmenter, given
+from cagewatch.cli.options import FlowOption, Fps, SegmenterOption, given
 from cagewatch.cli.progress import frames_of, summed_up
 from cagewatch.runtime import starting_up
 
@@ -17,8 +17,8 @@ def segment(
     video: Annotated[str, typer.Argument(help="A video file or an image folder.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="A folder for 00000.png, ... and overlay.mp4.")],
     fps: Fps = None,
-    flow: Flow = None,
-    segmenter: Segmenter = None,
+    flow: FlowOption = None,
+    segmenter: SegmenterOption = None,
     overlay: Annotated[bool, typer.Option(help="Also write a video with the masks drawn in.")] = True,
 ) -> None:
     """Cut what moves out of its background, even if the camera moves too: a mask for each frame."""

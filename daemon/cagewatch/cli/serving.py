@@ -28,29 +28,31 @@ LOOPBACK = "127.0.0.1"
 
 
 class Serving(NamedTuple):
-    host: str = LOOPBACK
-    port: int = 0
-    password_file: Path | None = None
-    certificate: Path | None = None
-    browse: bool = True
+    host: str
+    port: int
+    password_file: Path | None
+    certificate: Path | None
+    browse: bool
 
     def start(self, routes: "Sequence[BaseRoute]", lifespan: "Lifespan[Any] | None" = None) -> "Server":
         """A server that listens, and whose address has been printed. It answers once it is run."""
         from cagewatch_client.dashboard.server import Address, CannotServe, Server
 
         try:
-            lines = (
-                self.password_file.read_text(encoding="utf-8-sig").splitlines()
-                if self.password_file
-                else None
+            server = Server(
+                routes, Address(self.host, self.port, self._password(), self.certificate), lifespan
             )
-            password = None if lines is None else "".join(lines[:1])
-            server = Server(routes, Address(self.host, self.port, password, self.certificate), lifespan)
-        except (OSError, UnicodeError) as error:
-            raise InputError(f"{self.password_file}: {error}. Give a text file with the password.") from None
         except CannotServe as error:
             raise InputError(str(error)) from None
         print(f"Open {server.url}", flush=True)
         if self.browse and sys.stdout.isatty():
             typer.launch(server.url)
         return server
+
+    def _password(self) -> str | None:
+        if self.password_file is None:
+            return None
+        try:
+            return "".join(self.password_file.read_text(encoding="utf-8-sig").splitlines()[:1])
+        except (OSError, UnicodeError) as error:
+            raise InputError(f"{self.password_file}: {error}. Give a text file with the password.") from None

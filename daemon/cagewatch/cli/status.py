@@ -11,12 +11,14 @@ import typer
 
 from cagewatch.runtime import CONTROL_SOCKET
 
-Daemon = Annotated[Path, typer.Argument(help="The daemon's .toml config, data directory or control socket.")]
+DaemonArgument = Annotated[
+    Path, typer.Argument(help="The daemon's .toml config, data directory or control socket.")
+]
 NOTABLY_UNSEEN_S = 10
 
 
 def status(
-    daemon: Daemon = Path("data"),
+    daemon: DaemonArgument = Path("data"),
     as_json: Annotated[bool, typer.Option("--json", help="Print the daemon's whole answer.")] = False,
 ) -> None:
     """Show the health of each camera and output of a running daemon."""
@@ -24,7 +26,7 @@ def status(
     print(json.dumps(answer) if as_json else "\n".join(_lines(answer)))
 
 
-def reload(daemon: Daemon = Path("data")) -> None:
+def reload(daemon: DaemonArgument = Path("data")) -> None:
     """Make a running daemon take up its changed config."""
     from cagewatch.service.control import worded
 

@@ -9,14 +9,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cagewatch.cli import DAMAGED
-from cagewatch.cli.options import Animals, Flow, Fps, Moving, Segmenter, Species, Tracker, given
+from cagewatch.cli.options import (
+    Animals,
+    FlowOption,
+    Fps,
+    Moving,
+    SegmenterOption,
+    SpeciesOption,
+    TrackerOption,
+    given,
+)
 from cagewatch.errors import InputError
 from cagewatch.method import USUAL, Method
 from cagewatch.runtime import starting_up
 
 if TYPE_CHECKING:
-    from cagewatch.arena import Arena
-    from cagewatch.cli.track_job import Job
+    from cagewatch.arena import Arena, Species
+    from cagewatch.cli.track_job import TrackJob
     from cagewatch.formats.results import Targets
     from cagewatch.learning.settings import BehaviorSettings
 
@@ -28,7 +37,7 @@ def track(
         typer.Option("--out", "-o", help=".csv, .csv.gz, .parquet or .wcon; else CSV is printed."),
     ] = None,
     animals: Animals = None,
-    species: Species = None,
+    species: SpeciesOption = None,
     fps: Fps = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file with arenas and calibration.")] = None,
     camera: Annotated[
@@ -37,10 +46,10 @@ def track(
     as_live: Annotated[bool, typer.Option("--as-live", help="Never look ahead, like the daemon.")] = False,
     events: Annotated[Path | None, typer.Option(help="Also write the events, as JSON lines.")] = None,
     overlay: Annotated[Path | None, typer.Option(help="Also write an .mp4 with the tracks drawn in.")] = None,
-    tracker: Tracker = None,
+    tracker: TrackerOption = None,
     moving: Moving = False,
-    flow: Flow = None,
-    segmenter: Segmenter = None,
+    flow: FlowOption = None,
+    segmenter: SegmenterOption = None,
     jobs: Annotated[
         int | None,
         typer.Option("--jobs", "-j", min=1, help="Videos at once.  [default: 1, or all of a cluster]"),
@@ -55,7 +64,7 @@ def track(
     """Track recordings at full speed, into a table with a row for each frame and animal."""
     with starting_up():
         from cagewatch.arena import require_one_species
-        from cagewatch.cli.track_job import Job
+        from cagewatch.cli.track_job import TrackJob
         from cagewatch.formats.atomic import refuse_clashes
         from cagewatch.formats.results import Targets
 
@@ -69,7 +78,9 @@ def track(
         arenas, behavior, config_fps, method = _set_up(config, camera, animals, species)
         method = replace(method, **given(tracker=tracker, moving=moving, flow=flow, segmenter=segmenter))
         require_one_species(arenas, method == USUAL)
-        job = Job(arenas, behavior, method, config_fps if fps is None else fps, as_live, events is not None)
+        job = TrackJob(
+            arenas, behavior, method, config_fps if fps is None else fps, as_live, events is not None
+        )
     if alone:
         written, whole = _track_here(job, videos[0], targets)
     else:
@@ -81,7 +92,7 @@ def track(
         raise typer.Exit(DAMAGED)
 
 
-def _track_here(job: "Job", video: str, targets: "Targets") -> tuple[list[Path], bool]:
+def _track_here(job: "TrackJob", video: str, targets: "Targets") -> tuple[list[Path], bool]:
     """Returns the files that were written, and whether they are complete."""
     from cagewatch.formats.results import Results
 
@@ -95,7 +106,7 @@ def _track_here(job: "Job", video: str, targets: "Targets") -> tuple[list[Path],
 
 
 def _set_up(
-    path: Path | None, camera: str | None, animals: int | None, species: Species
+    path: Path | None, camera: str | None, animals: int | None, species: "Species | None"
 ) -> "tuple[list[Arena], dict[str, BehaviorSettings], float | None, Method]":
     from cagewatch.arena import UNNAMED, Arena
 

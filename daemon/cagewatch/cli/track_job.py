@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 FRAMES_PER_REDRAW = 100
 
 
-class Job(NamedTuple):
+class TrackJob(NamedTuple):
     arenas: Sequence[Arena]
     behavior: Mapping[str, "BehaviorSettings"]
     method: Method

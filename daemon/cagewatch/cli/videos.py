@@ -8,9 +8,11 @@ from pathlib import Path
 import typer
 
 from cagewatch.capture.source import VIDEO_SUFFIXES
+from cagewatch.cli.batch.stamps import files_of
 from cagewatch.cli.track import track
 from cagewatch.errors import InputError
 from cagewatch.formats.manifest import Entry
+from cagewatch.formats.mistakes import Mistakes
 from cagewatch.store.layout import DATABASE
 
 
@@ -21,14 +23,11 @@ def with_videos_tracked(manifest: Path, entries: Sequence[Entry], folder: Path) 
         return list(entries)
     from cagewatch.capture.opening import open_video
 
-    mistakes = []
+    mistakes = Mistakes(manifest)
     for entry in videos:
-        try:
+        with mistakes.noted(entry.row):
             open_video(entry.tracks, entry.fps)
-        except InputError as error:
-            mistakes.append(f"{manifest}: row {entry.row}: {error}")
-    if mistakes:
-        raise InputError("\n".join(mistakes))
+    mistakes.raise_any()
     folder.mkdir(parents=True, exist_ok=True)
     tracked = {entry.row: _tracked(entry, folder) for entry in videos}
     return [replace(entry, tracks=tracked.get(entry.row, entry.tracks)) for entry in entries]
@@ -39,8 +38,10 @@ def _is_video(path: Path) -> bool:
 
 
 def _tracked(entry: Entry, folder: Path) -> Path:
-    video, stat = entry.tracks, entry.tracks.stat()
-    digest = hashlib.sha256(ascii((video.resolve(), stat.st_size, stat.st_mtime_ns, entry.fps)).encode())
+    video, digest = entry.tracks, hashlib.sha256()
+    for file in files_of(video):  # A folder's own time does not change when an image is written over.
+        stat = file.stat()
+        digest.update(ascii((file.resolve(), stat.st_size, stat.st_mtime_ns, entry.fps)).encode())
     tracks = folder / f"{video.stem[:50]}-{digest.hexdigest()[:8]}.parquet"
     if not tracks.exists():
         try:

@@ -6,11 +6,11 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cagewatch.arena import MAX_ANIMALS, MAX_WORMS, Arena, Species
 from cagewatch.behavior.settings import MeasureSettings
-from cagewatch.behavior.tbof import PRESETS, TBoFSettings
+from cagewatch.behavior.tbof import PRESETS as TBOF_PRESETS
+from cagewatch.behavior.tbof import TBoFSettings
 from cagewatch.calibration import Calibration, FloorCorners, KnownLength, Scale
 from cagewatch.config.fields import ConfigPath, Count, Place, Positive, Section
-from cagewatch.config.measures import PRESETS as LAYOUTS
-from cagewatch.config.measures import MeasuresConfig
+from cagewatch.config.measures import PRESETS, MeasuresConfig
 from cagewatch.config.shapes import ShapeConfig
 from cagewatch.learning.settings import BehaviorSettings
 from cagewatch.lens import Lens
@@ -90,9 +90,9 @@ class ArenaConfig(MeasuresConfig, ShapeConfig):
     @field_validator("tbof", mode="before")
     @classmethod
     def _preset(cls, tbof: object) -> object:
-        if isinstance(tbof, str) and tbof not in PRESETS:
-            raise ValueError(f"give a table of settings, or one of {', '.join(PRESETS)}")
-        return PRESETS[tbof] if isinstance(tbof, str) else tbof
+        if isinstance(tbof, str) and tbof not in TBOF_PRESETS:
+            raise ValueError(f"give a table of settings, or one of {', '.join(TBOF_PRESETS)}")
+        return TBOF_PRESETS[tbof] if isinstance(tbof, str) else tbof
 
     @field_validator("model", mode="before")
     @classmethod
@@ -103,7 +103,7 @@ class ArenaConfig(MeasuresConfig, ShapeConfig):
     def _consistent(self) -> Self:
         self.one_of("px_per_cm", "known_length", "floor")
         if self.species == "worm":
-            for key in ("tbof", "model", "probabilities", *LAYOUTS):
+            for key in ("tbof", "model", "probabilities", *PRESETS):
                 if getattr(self, key) != ArenaConfig.model_fields[key].default:
                     raise ValueError(f"{key} is for rodents; remove it from an arena of worms")
         if self.tbof.unit == "cm" and not self._ruler():

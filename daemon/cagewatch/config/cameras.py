@@ -15,14 +15,14 @@ from cagewatch.errors import InputError
 from cagewatch.lens import Lens, MeasuredLens, StraightEdges
 from cagewatch.method import USUAL, FlowName, Method, SegmenterName, TrackerName
 
-Edge = Annotated[tuple[Place, ...], Field(min_length=3)]
-Row = tuple[float, float, float]
+StraightEdge = Annotated[tuple[Place, ...], Field(min_length=3)]
+MatrixRow = tuple[float, float, float]
 
 
 class LensConfig(Section):
-    matrix: tuple[Row, Row, Row] | None = None
+    matrix: tuple[MatrixRow, MatrixRow, MatrixRow] | None = None
     coefficients: tuple[float, ...] | None = None
-    straight_edges: Annotated[tuple[Edge, ...], Field(min_length=1)] | None = None
+    straight_edges: Annotated[tuple[StraightEdge, ...], Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -18,6 +18,8 @@ class Section(BaseModel):
 
 def beside_config(path: Path, info: ValidationInfo) -> Path:
     """A path in a file counts from that file's folder, so that it does not matter where the daemon starts."""
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character; remove it")
     return Path((info.context or {}).get("folder", ""), path)
 
 
@@ -34,6 +36,6 @@ def _name(text: str) -> str:
 Name = Annotated[str, AfterValidator(_name)]
 ConfigPath = Annotated[Path, AfterValidator(beside_config)]
 Count = Annotated[int, Field(strict=True, ge=1)]
-Positive = Annotated[float, Field(strict=True, gt=0)]
+Positive = Annotated[float, Field(strict=True, gt=0, le=1e9)]  # Far more would overflow the geometry.
 Pixels = Annotated[float, Field(strict=True, ge=-100_000, le=100_000)]
 Place = tuple[Pixels, Pixels]

@@ -13,7 +13,7 @@ from cagewatch.behavior.welfare import Limits
 from cagewatch.config.fields import Section
 
 
-def _clock(value: object) -> time:
+def _time_of_day(value: object) -> time:
     """Pydantic would take the number 7 for seven seconds past midnight."""
     found = re.fullmatch(r"([01]?\d|2[0-4]):([0-5]\d)(:00)?", str(value).strip())
     if not found:
@@ -36,12 +36,12 @@ def _zone_name(name: str) -> str:
     return name
 
 
-Clock = Annotated[time, BeforeValidator(_clock)]
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 
 
 class LightsConfig(Section):
-    on: Clock | None = None
-    off: Clock | None = None
+    on: TimeOfDay | None = None
+    off: TimeOfDay | None = None
     timezone: Annotated[str, AfterValidator(_zone_name)] | None = None
 
     @model_validator(mode="after")

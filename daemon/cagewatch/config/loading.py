@@ -37,7 +37,7 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         place = re.search(r"line (\d+), column", str(error))
         comma = place and re.search(rf"=\s*({DECIMAL_COMMA})", text.split("\n")[int(place[1]) - 1])
         remedy = f"{_with_point(comma[1])}." if comma else "Correct that line."

@@ -16,6 +16,7 @@ from cagewatch.outlines import Outline
 from cagewatch.values import Array
 
 PRESETS = ("open_field", "plus_maze", "y_maze", "novel_object", "home_cage")
+MOST_PRESET_ZONES = 4
 By = Literal["centre", "center", "nose"]
 LaidOut = tuple[list[Zone], str]
 """A preset's zones, and a sentence on them."""
@@ -99,7 +100,7 @@ class HomeCageConfig(Section):
 
 class MeasuresConfig(Section):
     rules: Rules = Field(default_factory=Rules)
-    zones: dict[Name, ZoneConfig] = Field(default_factory=dict, max_length=MAX_ZONES - 4)
+    zones: dict[Name, ZoneConfig] = Field(default_factory=dict, max_length=MAX_ZONES - MOST_PRESET_ZONES)
     open_field: OpenFieldConfig | None = None
     plus_maze: PlusMazeConfig | None = None
     y_maze: YMazeConfig | None = None

@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -15,7 +16,7 @@ CONDITIONS = (
     *("min_speed_cm_s", "max_speed_cm_s", "min_speed_bodies_s", "max_speed_bodies_s"),
 )
 
-Kind = Literal["serial", "osc", "mqtt"]
+OutputKind = Literal["serial", "osc", "mqtt"]
 
 
 def _osc_address(address: str) -> str:
@@ -73,15 +74,15 @@ class OutputConfig(Section):
     @field_validator("osc")
     @classmethod
     def _host_and_port(cls, address: str | None) -> str | None:
-        if address is not None and not _port_fits(re.fullmatch(rf"{HOST}:(\d{{1,5}})", address)):
+        if address is not None and not _is_address(f"//{address}", rf"//{HOST}:\d+"):
             raise ValueError("give a host and a port, such as 127.0.0.1:27020")
         return address
 
     @field_validator("mqtt")
     @classmethod
     def _broker(cls, address: str | None) -> str | None:
-        form = rf"mqtts?://(?:[^/?#@\[\]\s]+@)?{HOST}(?::(\d{{1,5}}))?/?"
-        if address is not None and not (address.isascii() and _port_fits(re.fullmatch(form, address))):
+        form = rf"mqtts?://(?:[^/?#@\[\]\s]+@)?{HOST}(?::\d+)?/?"
+        if address is not None and not (address.isascii() and _is_address(address, form)):
             raise ValueError(
                 "write it like mqtt://127.0.0.1:1883, or mqtts://user:${NAME}@host with a password and TLS"
             )
@@ -99,7 +100,7 @@ class OutputConfig(Section):
         return self
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> OutputKind:
         return "serial" if self.serial else "osc" if self.osc else "mqtt"
 
     @property
@@ -159,5 +160,8 @@ class TriggerConfig(Section):
         return self
 
 
-def _port_fits(match: re.Match[str] | None) -> bool:
-    return match is not None and 0 < int(match[1] or 1) < 65536
+def _is_address(address: str, form: str) -> bool:
+    try:
+        return bool(re.fullmatch(form, address)) and urlsplit(address).port != 0
+    except ValueError:  # For a port that is too high, or brackets round what is no IPv6 address.
+        return False

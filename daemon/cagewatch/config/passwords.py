@@ -1,4 +1,4 @@
-"""Fills in the `${NAME}` of a camera's address, so that the config need not hold a password."""
+"""Fills in the `${NAME}` of a camera's or broker's address, so that the config need not hold a password."""
 
 import os
 import re

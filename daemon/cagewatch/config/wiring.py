@@ -7,13 +7,13 @@ from pydantic import ValidationError
 
 from cagewatch.arena import UNNAMED, Arena
 from cagewatch.behavior.settings import BEHAVIORS
-from cagewatch.config.outputs import Kind, StreamConfig, TriggerConfig
+from cagewatch.config.outputs import OutputKind, StreamConfig, TriggerConfig
 from cagewatch.learning.settings import LEARNED, BehaviorSettings
 
 if TYPE_CHECKING:
     from cagewatch.config.root import Config
 
-KEYS: dict[Kind, set[str]] = {
+KEYS: dict[OutputKind, set[str]] = {
     "serial": {"send", "pulse_s", "end", "pin"},
     "osc": {"address"},
     "mqtt": {"topic", "send", "pulse_s", "end"},
@@ -113,7 +113,7 @@ def _of_condition(trigger: TriggerConfig, arena: Arena, settings: BehaviorSettin
             yield key, f"arena {arena.name} is not calibrated. {remedy}"
 
 
-def _of_message(trigger: TriggerConfig, kind: Kind) -> Iterator[Mistake]:
+def _of_message(trigger: TriggerConfig, kind: OutputKind) -> Iterator[Mistake]:
     for key in sorted(set().union(*KEYS.values()) - KEYS[kind]):
         if getattr(trigger, key) is not None:
             yield key, f"{trigger.output} is an output of the kind {kind}, which has no {key}; remove it"

@@ -2,8 +2,10 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -14,10 +16,18 @@ from cagewatch.values import Array
 log = logging.getLogger(__name__)
 
 FOLDER = "checkpoints"
-FIRST_S, LONGEST_S = (
-    1.0,
-    60.0,
-)  # Much is learned at first. Later, writing often would only wear out a flash card.
+# Between writes. Much is learned at first; later, writing often would only wear out a flash card.
+FIRST_S, LONGEST_S = 1.0, 60.0
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """For any file of this folder. Raises OSError or InputError, and then the old one stands."""
+    path.parent.mkdir(exist_ok=True)
+    with Draft(path) as draft:
+        with draft.path.open("wb") as file:
+            yield file
+        draft.publish()
 
 
 class Checkpoint:
@@ -49,11 +59,8 @@ class Checkpoint:
             return
         self._period_s = min(2 * self._period_s, LONGEST_S)
         try:
-            self._path.parent.mkdir(exist_ok=True)
-            with Draft(self._path) as draft:
-                with draft.path.open("wb") as file:
-                    np.savez(file, allow_pickle=False, scene=np.array(self._scene), **arrays)
-                draft.publish()
+            with replacing(self._path) as file:
+                np.savez(file, allow_pickle=False, scene=np.array(self._scene), **arrays)
             self._failing = False
         except (OSError, InputError) as error:
             if not self._failing:

@@ -9,8 +9,7 @@ from contextlib import suppress
 
 from cagewatch.config import Config
 from cagewatch.errors import InputError
-from cagewatch.formats.atomic import Draft
-from cagewatch.service.checkpoints import FOLDER
+from cagewatch.service.checkpoints import FOLDER, replacing
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +38,7 @@ class FirstSize:
 
     def save(self, height: int, width: int) -> None:
         try:
-            self.path.parent.mkdir(exist_ok=True)
-            with Draft(self.path) as draft:
-                draft.path.write_text(json.dumps({"height": height, "width": width, "drawn": self._drawn}))
-                draft.publish()
+            with replacing(self.path) as file:
+                file.write(json.dumps({"height": height, "width": width, "drawn": self._drawn}).encode())
         except (OSError, InputError) as error:
             log.warning("%s cannot be written: %s", self.path, error)

@@ -17,10 +17,10 @@ import numpy as np
 
 from cagewatch.values import Array, Frame
 
-SAMPLES = 20_000
+SAMPLES = 20_000  # Pixels of each picture at most, so that a large one costs no more.
 CHANGE_LEVELS = 32  # Coding one picture twice moves no patch of it by so much.
 LONGEST_KEYFRAME_STEP_S = 60.0
-REMEMBERED = 2048
+REMEMBERED = 2048  # Pictures: more than lie between keyframes a minute apart, at 30 fps.
 DOUBLED_S = 0.25  # Some cameras send each picture twice or more, to make up their frame rate.
 
 

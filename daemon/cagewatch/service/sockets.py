@@ -47,8 +47,9 @@ class Sockets:
                     raise zmq.ZMQError(errno.EADDRINUSE)
                 bound.bind(endpoint)
             except zmq.ZMQError as error:
+                verb = "publish previews" if setting == "previews" else setting
                 raise InputError(
-                    f"cannot {setting} on {endpoint}: {os.strerror(error.errno or errno.EINVAL)}. "
+                    f"cannot {verb} on {endpoint}: {os.strerror(error.errno or errno.EINVAL)}. "
                     f"Stop what uses it, or choose another with --publish or `{setting}` under [daemon]."
                 ) from None
             try:

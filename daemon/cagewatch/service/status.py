@@ -6,7 +6,7 @@ from typing import Any
 from cagewatch.service.health import Health
 from cagewatch.values import Present
 
-LONGEST_REASON = 500
+LONGEST_REASON = 500  # Characters, as it goes out with every status.
 UNKNOWN = Present([], [], [])._asdict()
 
 

@@ -17,8 +17,7 @@ from cagewatch.behavior.activity import Activity
 from cagewatch.behavior.welfare import HISTORY_S, SLOT_S, History, Verdict
 from cagewatch.config import Config
 from cagewatch.errors import InputError
-from cagewatch.formats.atomic import Draft
-from cagewatch.service.checkpoints import FOLDER
+from cagewatch.service.checkpoints import FOLDER, replacing
 from cagewatch.service.reports import Finding
 from cagewatch.store.database import reading
 from cagewatch.store.layout import SUMMARIES
@@ -133,10 +132,8 @@ class WelfareWatch:
             return
         self._saved = dict(self._since_s)
         try:
-            self._path.parent.mkdir(exist_ok=True)
-            with Draft(self._path) as draft:
-                draft.path.write_text(json.dumps([(*who, at) for who, at in self._saved.items()]))
-                draft.publish()
+            with replacing(self._path) as file:
+                file.write(json.dumps([(*who, at) for who, at in self._saved.items()]).encode())
         except (OSError, InputError) as error:
             log.warning("%s cannot be written, so a welfare event may be repeated: %s", self._path, error)
 

@@ -1,4 +1,4 @@
-"""Carries an order to a worker process. A local thread and a thread of dask do so alike.
+"""Carries an assignment to a worker process. A local thread and a thread of dask do so alike.
 
 A process apart keeps a decoder's crash from the other videos, and gives each thread a core.
 """
@@ -12,7 +12,7 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from cagewatch.cli.batch.orders import Order, Outcome
+from cagewatch.cli.batch.assignments import Assignment, Outcome
 
 ATTEMPTS = 2  # Once, a worker may have been killed for another reason than its video.
 
@@ -30,10 +30,10 @@ class _Worker:
         )
         self.lease, self.end = lease, weakref.finalize(self, _end, self.process)
 
-    def ask(self, order: bytes) -> Outcome | None:
+    def ask(self, assignment: bytes) -> Outcome | None:
         assert self.process.stdin and self.process.stdout
         with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
-            self.process.stdin.write(order)
+            self.process.stdin.write(assignment)
             self.process.stdin.flush()
             outcome: Outcome = pickle.load(self.process.stdout)
             return outcome
@@ -46,19 +46,21 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 
 def carry(pickled: bytes) -> Outcome:
-    """The order is pickled so that a dask scheduler needs no cagewatch to pass it on."""
-    order: Order = pickle.loads(pickled)
+    """The assignment is pickled so that a dask scheduler needs no cagewatch to pass it on."""
+    assignment: Assignment = pickle.loads(pickled)
     for _ in range(ATTEMPTS):
         worker = getattr(_thread, "worker", None)
-        if worker is None or worker.lease != order.run.lease:
-            worker = _thread.worker = _Worker(order.run.lease)
+        if worker is None or worker.lease != assignment.batch.lease:
+            worker = _thread.worker = _Worker(assignment.batch.lease)
         if outcome := worker.ask(pickled):
             return outcome
         worker.end()
         del _thread.worker
-        if not os.path.exists(order.run.lease):
-            return Outcome("unfit", f"{order.part.folder} was deleted, or taken over by another command.")
-    return killed(order.video)
+        if not os.path.exists(assignment.batch.lease):
+            return Outcome(
+                "unfit", f"{assignment.part.folder} was deleted, or taken over by another command."
+            )
+    return killed(assignment.video)
 
 
 def killed(video: str) -> Outcome:

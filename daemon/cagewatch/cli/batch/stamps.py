@@ -28,16 +28,20 @@ class Stamp(NamedTuple):
     """What every machine sees alike, however it has mounted the files."""
 
 
-def stamp(path: str | Path) -> Stamp:
-    exact, rough = hashlib.sha256(), hashlib.sha256()
-    files = [Path(path)]
+def files_of(path: str | Path) -> list[Path]:
+    """A folder's images, or else the file itself."""
     if os.path.isdir(path):
         from cagewatch.capture.image_folder import is_image
 
-        with suppress(OSError):  # Here and below: opening the video says what is wrong with it.
-            files = [Path(path, name) for name in sorted(filter(is_image, os.listdir(path)))]
-    for file in files:
         with suppress(OSError):
+            return [Path(path, name) for name in sorted(filter(is_image, os.listdir(path)))]
+    return [Path(path)]
+
+
+def stamp(path: str | Path) -> Stamp:
+    exact, rough = hashlib.sha256(), hashlib.sha256()
+    for file in files_of(path):
+        with suppress(OSError):  # Opening the video says what is wrong with it.
             stat = file.stat()
             exact.update(ascii((file.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode())
             rough.update(ascii((file.name, stat.st_size, int(stat.st_mtime))).encode())

@@ -1,4 +1,4 @@
-"""The process that tracks: pickled orders come on standard input, and outcomes leave on standard output."""
+"""The process that tracks: it unpickles assignments from standard input, and outcomes leave on its output."""
 
 import os
 import pickle
@@ -9,12 +9,12 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from cagewatch.cli.batch.orders import Order, Outcome
+from cagewatch.cli.batch.assignments import Assignment, Outcome
 from cagewatch.cli.batch.stamps import program, stamp
 from cagewatch.errors import InputError
 from cagewatch.runtime import hide_pandas, log_to_stderr, starting_up, use_one_thread
 
-WATCH_S = 0.2
+WATCH_S = 0.2  # So long at most does a worker outlast its command.
 SHARE = "Workers must see the videos, the models and the output's folder at the same paths as this command."
 
 
@@ -27,17 +27,19 @@ def main(parent: int) -> None:
     watching = False
     with suppress(EOFError, BrokenPipeError):
         while True:
-            order: Order = pickle.load(sys.stdin.buffer)
-            if reason := _unfit(order):
+            assignment: Assignment = pickle.load(sys.stdin.buffer)
+            if reason := _unfit(assignment):
                 outcome = Outcome("unfit", f"a worker on {socket.gethostname()} {reason}")
             else:
                 if not watching:
                     watching = True
-                    threading.Thread(target=_watch, args=(parent, order.run.lease), daemon=True).start()
+                    threading.Thread(
+                        target=_watch, args=(parent, assignment.batch.lease), daemon=True
+                    ).start()
                     with starting_up():
-                        pickle.loads(order.run.job)
+                        pickle.loads(assignment.batch.job)
                         import cagewatch.pipeline  # noqa: F401
-                outcome = _outcome(order)
+                outcome = _outcome(assignment)
             pickle.dump(outcome, outcomes)
             outcomes.flush()
     os._exit(0)
@@ -50,51 +52,53 @@ def _watch(parent: int, lease: Path) -> None:
     os._exit(0)
 
 
-def _unfit(order: Order) -> str | None:
-    if order.run.program != program():
+def _unfit(assignment: Assignment) -> str | None:
+    if assignment.batch.program != program():
         its, ours = (
             ", ".join(sorted(one - other)) or "none"
-            for one, other in [(program(), order.run.program), (order.run.program, program())]
+            for one, other in [(program(), assignment.batch.program), (assignment.batch.program, program())]
         )
         return f"has another version: {its}, where this command has {ours}. Install the same on both."
     with suppress(OSError):  # Only relative paths need it, and those are then not found.
-        os.chdir(order.run.cwd)
-    if not os.path.exists(order.run.lease) or not os.access(order.part.folder, os.W_OK):
-        return f"cannot write to {order.part.folder}. {SHARE}"
-    for path, rough in order.needs.items():
+        os.chdir(assignment.batch.cwd)
+    if not os.path.exists(assignment.batch.lease) or not os.access(assignment.part.folder, os.W_OK):
+        return f"cannot write to {assignment.part.folder}. {SHARE}"
+    for path, rough in assignment.needs.items():
         if stamp(path).rough != rough:
             return f"lacks {path}, or has another file there. {SHARE}"
     return None
 
 
-def _outcome(order: Order) -> Outcome:
+def _outcome(assignment: Assignment) -> Outcome:
     from cagewatch.capture.source import scrubbed
 
-    name = scrubbed(order.video)
+    name = scrubbed(assignment.video)
     try:
-        return _track(order)
+        return _track(assignment)
     except InputError as error:
         named = str(error).startswith((name, str(Path(name))))
         return Outcome("failed", str(error) if named else f"{name}: {error}")
     except OSError as error:  # Readers report theirs as InputError, so the next video would fare no better.
-        return Outcome("unfit", f"{order.part.folder}: {error.strerror}. Make room, or choose another -o.")
+        return Outcome(
+            "unfit", f"{assignment.part.folder}: {error.strerror}. Make room, or choose another -o."
+        )
     except Exception as error:
         return Outcome("failed", f"{name}: tracking stopped with {error!r}. Track it alone to see where.")
 
 
-def _track(order: Order) -> Outcome:
-    from cagewatch.cli.track_job import Job
+def _track(assignment: Assignment) -> Outcome:
+    from cagewatch.cli.track_job import TrackJob
     from cagewatch.formats.results import Results, Targets
 
-    job: Job = pickle.loads(order.run.job)
-    if (part := order.part).finished(job.scored):  # By a worker that was lost before it could say so.
+    job: TrackJob = pickle.loads(assignment.batch.job)
+    if (part := assignment.part).finished(job.scored):  # By a worker that was lost before it could say so.
         return Outcome("whole", part.summary.read_text(encoding="utf-8"))
     part.summary.unlink(missing_ok=True)
-    recording = job.open(order.video)
+    recording = job.open(assignment.video)
     with ExitStack() as stack:
         targets = Targets(part.tracks, part.events if job.scored else None, None)
-        results = Results(targets, job.arenas, order.run.several, stack)
-        line = job.track(recording, job.pipeline(), results, bar=order.run.bar)
+        results = Results(targets, job.arenas, assignment.batch.several, stack)
+        line = job.track(recording, job.pipeline(), results, bar=assignment.batch.bar)
         results.publish(partial=False)
     # A fault of the network can pass for damage, and a playlist's stamp says nothing of what it lists.
     if not recording.damage and recording.files():

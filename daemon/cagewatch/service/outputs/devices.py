@@ -12,7 +12,7 @@ from cagewatch.errors import InputError, needing
 CONNECT_S = 2.0
 
 
-class Message(NamedTuple):
+class DeviceMessage(NamedTuple):
     to: str | None
     """A topic, an OSC address or a pin. None is a serial port's data line."""
     data: bytes = b""
@@ -26,14 +26,14 @@ class Unconfirmed(OSError):
     """A message left, wholly or in part, and nobody can tell whether it arrived."""
 
 
-class Refused(OSError):
+class Declined(OSError):
     """The other end turned this one message down, and takes others."""
 
 
 class Device(Protocol):
     """One connection, used by one thread. It raises OSError, is then closed, and never keeps a message."""
 
-    def send(self, message: Message) -> None: ...
+    def send(self, message: DeviceMessage) -> None: ...
 
     def tend(self, sending: bool = False) -> None:
         """Take what the other end has said, and find out whether it is there: for sure, before `sending`."""

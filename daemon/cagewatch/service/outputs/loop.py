@@ -9,7 +9,7 @@ from typing import Any
 from cagewatch.config import Config
 from cagewatch.config.outputs import StreamConfig
 from cagewatch.service.outputs.messages import end_message, position_message, start_message
-from cagewatch.service.outputs.sender import Firing, Job, Sender
+from cagewatch.service.outputs.sender import Delivery, Firing, Sender
 from cagewatch.service.outputs.triggers import Trigger
 from cagewatch.service.reports import Tracked, unpack_now
 from cagewatch.values import Now
@@ -103,11 +103,11 @@ class ClosedLoop:
             number = trigger.due(now_s, seen)
             if number is not None and _fresh(report, sender, now_s):
                 trigger.fire(number, now_s)
-                sender.offer(_job(name, trigger, sender, report, position, number))
+                sender.offer(_delivery(name, trigger, sender, report, position, number))
         for sender, stream in self._streams[arena]:
             if states[stream.animal].observed and _fresh(report, sender, now_s):
                 message = position_message(stream.address, animals[stream.animal], report.size)
-                sender.offer(Job(message, report.captured_ns / 1e9))
+                sender.offer(Delivery(message, report.captured_ns / 1e9))
 
     def _tell(self, firing: Firing) -> None:
         self._outcomes.put(firing)
@@ -120,9 +120,9 @@ def _fresh(report: Tracked, sender: Sender, now_s: float) -> bool:
     return not stale
 
 
-def _job(
+def _delivery(
     name: str, trigger: Trigger, sender: Sender, report: Tracked, position: Mapping[str, Any], number: int
-) -> Job:
+) -> Delivery:
     section, output, animal = trigger.config, sender.output, position["animals"][number]
     event = {
         **{key: position[key] for key in ("arena", "time", "frame", "time_s")},
@@ -134,4 +134,4 @@ def _job(
     else:
         message = start_message(section, output, event)
     firing, end = Firing(report.camera, event), end_message(section, output)
-    return Job(message, report.captured_ns / 1e9, firing, end, section.pulse_s or 0.0)
+    return Delivery(message, report.captured_ns / 1e9, firing, end, section.pulse_s or 0.0)

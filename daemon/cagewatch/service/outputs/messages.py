@@ -5,29 +5,29 @@ from collections.abc import Mapping
 from typing import Any
 
 from cagewatch.config.outputs import OPEN_EPHYS_ADDRESS, OutputConfig, TriggerConfig
-from cagewatch.service.outputs.devices import Message
+from cagewatch.service.outputs.devices import DeviceMessage
 
 
-def position_message(address: str | None, animal: Mapping[str, Any], size: tuple[int, int]) -> Message:
+def position_message(address: str | None, animal: Mapping[str, Any], size: tuple[int, int]) -> DeviceMessage:
     """For the Open Ephys tracking plugin: x and y as shares of the picture, then its width and height."""
     width, height = size
     numbers = animal["x_px"] / width, animal["y_px"] / height, width, height
-    return Message(address or OPEN_EPHYS_ADDRESS, numbers=numbers)
+    return DeviceMessage(address or OPEN_EPHYS_ADDRESS, numbers=numbers)
 
 
-def start_message(trigger: TriggerConfig, output: OutputConfig, event: Mapping[str, Any]) -> Message:
+def start_message(trigger: TriggerConfig, output: OutputConfig, event: Mapping[str, Any]) -> DeviceMessage:
     if trigger.pin:
-        return Message(trigger.pin, numbers=(1,))
+        return DeviceMessage(trigger.pin, numbers=(1,))
     if trigger.send:
-        return Message(trigger.topic, _encoded(trigger.send, output))
+        return DeviceMessage(trigger.topic, _encoded(trigger.send, output))
     about = {**event["data"], **{key: event[key] for key in ("arena", "time", "frame")}}
-    return Message(trigger.topic, json.dumps(about).encode())
+    return DeviceMessage(trigger.topic, json.dumps(about).encode())
 
 
-def end_message(trigger: TriggerConfig, output: OutputConfig) -> Message | None:
+def end_message(trigger: TriggerConfig, output: OutputConfig) -> DeviceMessage | None:
     if trigger.pin:
-        return Message(trigger.pin, numbers=(0,), is_end=True)
-    return Message(trigger.topic, _encoded(trigger.end, output), is_end=True) if trigger.end else None
+        return DeviceMessage(trigger.pin, numbers=(0,), is_end=True)
+    return DeviceMessage(trigger.topic, _encoded(trigger.end, output), is_end=True) if trigger.end else None
 
 
 def _encoded(content: str | tuple[int, ...], output: OutputConfig) -> bytes:

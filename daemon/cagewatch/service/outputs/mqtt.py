@@ -15,7 +15,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from cagewatch.service.outputs.devices import CONNECT_S, Message, Refused, Unconfirmed
+from cagewatch.service.outputs.devices import CONNECT_S, Declined, DeviceMessage, Unconfirmed
 
 PORT, TLS_PORT = 1883, 8883
 KEEPALIVE_S = 5
@@ -50,7 +50,7 @@ class Broker:
             self.close()
             raise
 
-    def send(self, message: Message) -> None:
+    def send(self, message: DeviceMessage) -> None:
         properties = None if message.is_end else self._expiring
         self._client.publish(message.to or "", message.data, qos=1, properties=properties)
         self._await_answer(self._patience_s)
@@ -75,7 +75,7 @@ class Broker:
             lost = not self._read(left_s)
             answer, self._answer = self._answer, None
             if answer is not None and answer.is_failure:
-                raise Refused(f"the broker answers: {answer}")
+                raise Declined(f"the broker answers: {answer}")
             if answer is not None:
                 return
             if lost or not left_s:

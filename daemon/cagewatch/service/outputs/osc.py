@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
 from pythonosc.osc_message_builder import OscMessageBuilder
 
-from cagewatch.service.outputs.devices import Message, os_error
+from cagewatch.service.outputs.devices import DeviceMessage, os_error
 
 REFUSAL_S = 0.02  # For a host on the lab's network to say that nothing listens.
 
@@ -29,7 +29,7 @@ class OscListener:
             self.close()
             raise
 
-    def send(self, message: Message) -> None:
+    def send(self, message: DeviceMessage) -> None:
         builder = OscMessageBuilder(message.to)
         for number in message.numbers:
             builder.add_arg(float(number), OscMessageBuilder.ARG_TYPE_FLOAT)

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from cagewatch.config.outputs import OutputConfig
 from cagewatch.service.backoff import Backoff
 from cagewatch.service.outputs.devices import (
+    Declined,
     Device,
-    Message,
-    Refused,
+    DeviceMessage,
     Unconfirmed,
     fault_of,
     opener,
@@ -40,17 +40,17 @@ class Firing(NamedTuple):
         return Firing(self.camera, {**self.event, **fields, "data": {**self.event["data"], **data}})
 
 
-class Job(NamedTuple):
-    message: Message
+class Delivery(NamedTuple):
+    message: DeviceMessage
     captured_s: float
     firing: Firing | None = None
     """None for a position, which leaves no event."""
-    end: Message | None = None
+    end: DeviceMessage | None = None
     pulse_s: float = 0.0
 
 
 class Pulse(NamedTuple):
-    job: Job
+    delivery: Delivery
     start_s: float
     due_s: float
 
@@ -65,7 +65,7 @@ class Sender:
         self,
         name: str,
         output: OutputConfig,
-        ends: Sequence[Message],
+        ends: Sequence[DeviceMessage],
         tell: Callable[[Firing], None],
         elders: Sequence["Sender"] = (),
     ) -> None:
@@ -76,8 +76,8 @@ class Sender:
         self._counting = threading.Lock()
         self._open, self._backoff = opener(output), Backoff(LONGEST_RETRY_S)
         self._device: Device | None = None
-        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
-        self._pulses: dict[Message, Pulse] = {}
+        self._deliveries: SimpleQueue[Delivery | None] = SimpleQueue()
+        self._pulses: dict[DeviceMessage, Pulse] = {}
         """By the message that ends each."""
         self._stopping = threading.Event()
         self._refusal: str | None = None
@@ -99,12 +99,12 @@ class Sender:
             "messages": dict(self._counts),
         }
 
-    def offer(self, job: Job) -> None:
+    def offer(self, delivery: Delivery) -> None:
         """It never waits. Call this and `stop` from one thread."""
-        if reason := self._reason or (JAMMED if self._jobs.qsize() >= MOST_WAITING else None):
-            self._settle(job, False, reason)
+        if reason := self._reason or (JAMMED if self._deliveries.qsize() >= MOST_WAITING else None):
+            self._settle(delivery, False, reason)
         else:
-            self._jobs.put(job)
+            self._deliveries.put(delivery)
 
     def count(self, outcome: str) -> None:
         with self._counting:
@@ -112,7 +112,7 @@ class Sender:
 
     def stop(self) -> None:
         self._stopping.set()
-        self._jobs.put(None)
+        self._deliveries.put(None)
 
     def join(self) -> None:
         self._thread.join(CLOSE_S + self.output.max_age_s)
@@ -142,19 +142,19 @@ class Sender:
 
     def _step(self) -> None:
         if self._device is None:
-            self._drop_jobs(self._reason)
+            self._drop_deliveries(self._reason)
             if not self._stopping.wait(self._backoff.wait_s):
                 self._connect()
             return
         due_s = min((pulse.due_s for pulse in self._pulses.values()), default=math.inf)
-        job = None
+        delivery = None
         with suppress(Empty):
-            job = self._jobs.get(timeout=min(max(due_s - time.monotonic(), 0), TEND_S))
-        if job:
-            self._send(self._device, job)
+            delivery = self._deliveries.get(timeout=min(max(due_s - time.monotonic(), 0), TEND_S))
+        if delivery:
+            self._send(self._device, delivery)
         for end in [end for end, pulse in self._pulses.items() if pulse.due_s <= time.monotonic()]:
             self._end(self._device, end)
-        if self._jobs.empty():
+        if self._deliveries.empty():
             self._device.tend()
 
     def _connect(self) -> None:
@@ -165,45 +165,45 @@ class Sender:
             self._end(self._device, end)
         self._become(None)
 
-    def _send(self, device: Device, job: Job) -> None:
+    def _send(self, device: Device, delivery: Delivery) -> None:
         try:
             device.tend(sending=True)
         except Exception as error:
-            self._settle(job, False, fault_of(self.output, error))
+            self._settle(delivery, False, fault_of(self.output, error))
             raise
         start_s = time.monotonic()
-        if self._stopping.is_set() or start_s - job.captured_s > self.output.max_age_s:
-            self._settle(job, False, STOPPED if self._stopping.is_set() else LATE)
+        if self._stopping.is_set() or start_s - delivery.captured_s > self.output.max_age_s:
+            self._settle(delivery, False, STOPPED if self._stopping.is_set() else LATE)
         else:
-            self._put_out(device, job, start_s)
+            self._put_out(device, delivery, start_s)
 
-    def _put_out(self, device: Device, job: Job, start_s: float) -> None:
+    def _put_out(self, device: Device, delivery: Delivery, start_s: float) -> None:
         try:
-            device.send(job.message)
-        except Refused as error:
-            self._settle(job, False, fault := fault_of(self.output, error))
+            device.send(delivery.message)
+        except Declined as error:
+            self._settle(delivery, False, fault := fault_of(self.output, error))
             if fault != self._refusal:
                 log.warning("output %s: %s", self.name, fault)
             self._refusal = fault
         except Unconfirmed as error:
-            self._begin_pulse(job, start_s)
-            self._settle(job, None, fault_of(self.output, error))
+            self._begin_pulse(delivery, start_s)
+            self._settle(delivery, None, fault_of(self.output, error))
             raise
         except Exception as error:
-            self._settle(job, False, fault_of(self.output, error))
+            self._settle(delivery, False, fault_of(self.output, error))
             raise
         else:
             self._refusal = None
-            self._begin_pulse(job, start_s)
-            self._settle(job, True, None, start_s - job.captured_s)
+            self._begin_pulse(delivery, start_s)
+            self._settle(delivery, True, None, start_s - delivery.captured_s)
 
-    def _begin_pulse(self, job: Job, now_s: float) -> None:
+    def _begin_pulse(self, delivery: Delivery, now_s: float) -> None:
         """A firing during a pulse can only prolong it."""
-        if job.end:
-            pulse = self._pulses.get(job.end, Pulse(job, now_s, now_s))
-            self._pulses[job.end] = pulse._replace(due_s=max(pulse.due_s, now_s + job.pulse_s))
+        if delivery.end:
+            pulse = self._pulses.get(delivery.end, Pulse(delivery, now_s, now_s))
+            self._pulses[delivery.end] = pulse._replace(due_s=max(pulse.due_s, now_s + delivery.pulse_s))
 
-    def _end(self, device: Device, end: Message) -> None:
+    def _end(self, device: Device, end: DeviceMessage) -> None:
         now_s = time.monotonic()
         device.send(end)
         if pulse := self._pulses.pop(end, None):
@@ -218,7 +218,7 @@ class Sender:
     def _give_up(self) -> None:
         self._disconnect()
         reason, self._reason = self._reason, STOPPED
-        self._drop_jobs(STOPPED)
+        self._drop_deliveries(STOPPED)
         for pulse in self._pulses.values():
             log.error("output %s: a pulse could not be ended. Switch the device off. %s", self.name, reason)
             self._tell_end(pulse, time.monotonic(), reason or STOPPED)
@@ -233,18 +233,20 @@ class Sender:
             log.log(logging.WARNING if reason else logging.INFO, "output %s: %s", self.name, reason or "up")
         self._reason = reason
 
-    def _drop_jobs(self, reason: str | None) -> None:
-        while not self._jobs.empty():
-            if job := self._jobs.get():
-                self._settle(job, False, reason)
+    def _drop_deliveries(self, reason: str | None) -> None:
+        while not self._deliveries.empty():
+            if delivery := self._deliveries.get():
+                self._settle(delivery, False, reason)
 
-    def _settle(self, job: Job, sent: bool | None, reason: str | None, delay_s: float | None = None) -> None:
+    def _settle(
+        self, delivery: Delivery, sent: bool | None, reason: str | None, delay_s: float | None = None
+    ) -> None:
         self.count("sent" if sent else "unconfirmed" if sent is None else "unsent")
-        if job.firing:
-            self._tell(job.firing.saying({"sent": sent, "reason": reason, "delay_s": delay_s}))
+        if delivery.firing:
+            self._tell(delivery.firing.saying({"sent": sent, "reason": reason, "delay_s": delay_s}))
 
     def _tell_end(self, pulse: Pulse, now_s: float, reason: str | None) -> None:
-        if firing := pulse.job.firing:
-            later = {key: firing.event[key] + now_s - pulse.job.captured_s for key in ("time", "time_s")}
+        if firing := pulse.delivery.firing:
+            later = {key: firing.event[key] + now_s - pulse.delivery.captured_s for key in ("time", "time_s")}
             data = {"sent": reason is None, "reason": reason, "lasted_s": now_s - pulse.start_s}
             self._tell(firing.saying(data, kind="pulse_end", **later))

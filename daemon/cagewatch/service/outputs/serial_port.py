@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import serial
 
-from cagewatch.service.outputs.devices import Message, Unconfirmed, os_error
+from cagewatch.service.outputs.devices import DeviceMessage, Unconfirmed, os_error
 
 USUAL_BAUD = 115_200
 BITS_PER_BYTE = 10
@@ -38,7 +38,7 @@ class SerialPort:
         self._poller = select.poll()
         self._poller.register(self._port, select.POLLIN | select.POLLOUT)
 
-    def send(self, message: Message) -> None:
+    def send(self, message: DeviceMessage) -> None:
         if message.to is None:
             self._write(message.data)
             return

@@ -1,4 +1,4 @@
-"""What passes between the command and its workers. Dask unpickles an order without the pipeline's imports."""
+"""What passes between the command and its workers. Dask unpickles it without the pipeline's imports."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from cagewatch.cli.batch.parts import Part
 
 
-class Run(NamedTuple):
+class Batch(NamedTuple):
     """What all videos of one command share."""
 
     lease: Path
@@ -18,8 +18,8 @@ class Run(NamedTuple):
     bar: bool
 
 
-class Order(NamedTuple):
-    run: Run
+class Assignment(NamedTuple):
+    batch: Batch
     video: str
     part: Part
     needs: dict[str, str]

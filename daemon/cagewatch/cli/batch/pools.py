@@ -1,4 +1,4 @@
-"""Where orders are carried out: on this machine's cores, or on a dask cluster."""
+"""Where assignments are carried out: on this machine's cores, or on a dask cluster."""
 
 import logging
 import os
@@ -12,24 +12,25 @@ from contextlib import contextmanager, suppress
 from operator import call
 from typing import Any, Protocol
 
+from cagewatch.cli.batch.assignments import Assignment, Outcome
 from cagewatch.cli.batch.carrier import carry, killed
-from cagewatch.cli.batch.orders import Order, Outcome
 from cagewatch.errors import InputError, needing
 from cagewatch.runtime import allow_pandas
 
-AHEAD = 2  # Orders for each thread of a cluster, so that none waits for the next to arrive.
-RECOUNT_S, CLOSING_S = 1, 2
+AHEAD = 2  # Assignments for each thread of a cluster, so that none waits for the next to arrive.
+RECOUNT_S = 1  # Between looks at how many workers there are.
+CLOSING_S = 2  # A scheduler that has gone must not hold up the end.
 LEAST_ANSWER_S = 10  # A scheduler that is there may be busy for this long.
 
 
-class Crew(Protocol):
+class Pool(Protocol):
     def room(self) -> int:
-        """How many orders it takes at once. Raises InputError when there is no point in waiting."""
+        """How many assignments it takes at once. Raises InputError when there is no point in waiting."""
 
-    def submit(self, order: Order) -> Future[Any]: ...
+    def submit(self, assignment: Assignment) -> Future[Any]: ...
 
-    def outcome(self, order: Order, future: Future[Any]) -> Outcome | None:
-        """Of a future that is done. None if it was lost on the way, and the order must be given again."""
+    def outcome(self, assignment: Assignment, future: Future[Any]) -> Outcome | None:
+        """Of a future that is done. None if the assignment was lost on the way, and must be given again."""
 
     def close(self) -> None: ...
 
@@ -42,10 +43,10 @@ class Cores:
     def room(self) -> int:
         return self._jobs
 
-    def submit(self, order: Order) -> Future[Outcome]:
-        return self._threads.submit(carry, pickle.dumps(order))
+    def submit(self, assignment: Assignment) -> Future[Outcome]:
+        return self._threads.submit(carry, pickle.dumps(assignment))
 
-    def outcome(self, order: Order, future: Future[Outcome]) -> Outcome:
+    def outcome(self, assignment: Assignment, future: Future[Outcome]) -> Outcome:
         return future.result()
 
     def close(self) -> None:
@@ -92,10 +93,10 @@ class Cluster:
                     f"{self._address}: the scheduler has had no worker for {self._wait_s} s. Start some with "
                     f"`dask worker {self._address}`, or give them longer with --wait."
                 )
-        room = AHEAD * (self._threads or 1)  # Orders that wait make an adaptive cluster start workers.
+        room = AHEAD * (self._threads or 1)  # Assignments that wait make an adaptive cluster start workers.
         return min(room, self._jobs or room)
 
-    def submit(self, order: Order) -> Future[Any]:
+    def submit(self, assignment: Assignment) -> Future[Any]:
         """Its result is dask's own future, which `concurrent.futures.wait` would not take."""
         from dask.task_spec import Task
 
@@ -103,17 +104,17 @@ class Cluster:
         function = Task(None, pkgutil.resolve_name, f"{carry.__module__}:{carry.__name__}")
         future: Future[Any] = Future()
         with self._connected():
-            task = self._client.submit(call, function, pickle.dumps(order), pure=False)
+            task = self._client.submit(call, function, pickle.dumps(assignment), pure=False)
             task.add_done_callback(future.set_result)
         return future
 
-    def outcome(self, order: Order, future: Future[Any]) -> Outcome | None:
+    def outcome(self, assignment: Assignment, future: Future[Any]) -> Outcome | None:
         task = future.result()
         try:
             outcome: Outcome = task.result(timeout=LEAST_ANSWER_S)
             return outcome
         except self._dask.KilledWorker:
-            return killed(order.video)
+            return killed(assignment.video)
         except Exception as error:
             if task.status != "error":  # With its worker, or with the scheduler, which `room` then finds.
                 return None
