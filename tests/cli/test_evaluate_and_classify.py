@@ -20,10 +20,10 @@ from cagewatch.formats.labels import read_labels
 from cagewatch.formats.manifest import read_manifest
 from cagewatch.learning import classifying
 from cagewatch.learning.frames import evaluation
-from cagewatch.learning.frames.bouts import Edges
+from cagewatch.learning.frames.bouts import BoutEdges
 from cagewatch.learning.frames.scores import bouts_in
 from cagewatch.learning.frames.training import train
-from cagewatch.learning.model import Model, gist
+from cagewatch.learning.model import CohortModel, gist
 from cagewatch.store.examples import read_dataset
 from cagewatch.store.sources import open_tracks
 
@@ -161,18 +161,18 @@ def test_stretches_and_looking_ahead_change_nothing(models, monkeypatch):
 
 
 def test_a_bout_ends_at_a_gap_and_goes_on_across_stretches():
-    edges, found = Edges(["a"]), []
+    edges, found = BoutEdges(["a"]), []
     for time_s in ([0.0, 0.5], [1.0, 1.5, 60.0, 60.5], [99.0, 99.5]):
         found += edges.update(np.array(time_s), np.ones((len(time_s), 1, 1), bool))
     assert [each[2:] for each in found + edges.finish() if each.stop_s] == [(0, 2), (60, 61), (99, 100)]
 
 
-def cohort_model(settings: TBoFSettings) -> Model:
+def cohort_model(settings: TBoFSettings) -> CohortModel:
     """It takes long steps for `fast`, and nothing is unfamiliar to it."""
     weights = np.zeros((2, sum(settings.bins)))
     weights[1, 1 : settings.distance_bins] = 9
     known = gist(np.ones((1, weights.shape[1])), settings)
-    return Model(["slow", "fast"], settings, "", weights, np.zeros(2), known, 99.0)
+    return CohortModel(["slow", "fast"], settings, "", weights, np.zeros(2), known, 99.0)
 
 
 def test_a_cohort_model_gives_each_frame_its_latest_window():
@@ -213,6 +213,15 @@ def test_refusals_leave_nothing_behind(arguments, message):
     with pytest.raises(InputError, match=message):
         run(*arguments.split())
     assert Path("kept.csv").read_text() == "earlier" and not [*Path().glob(".cagewatch*")]
+
+
+def test_a_model_in_pixels_refuses_tracks_in_cm(make_frame_model):
+    """Its animals would seem several times too slow."""
+    Path("px.cagewatch").write_bytes(make_frame_model(unit="px").to_bytes())
+    Path("cm.csv").write_text(Path("c.csv").read_text().replace("x,y", "x_cm,y_cm"))
+    assert len(classify("px.cagewatch", "c.csv")) == FRAMES
+    with pytest.raises(InputError, match="measures in pixels, and the tracks are in cm"):
+        run("classify", "px.cagewatch", "cm.csv")
 
 
 def test_classify_starts_without_the_training_libraries():

@@ -104,7 +104,7 @@ def test_the_time_between_two_runs_of_the_daemon_is_unknown(tmp_path):
     [
         (["tracks.csv", "-o", "tracks.csv"], "ends in .html"),
         (["tracks.csv", "-o", "nowhere/out.html"], "folder that you can write to"),
-        (["tracks.csv", "-o", "old.html", "--figures", "crowd.csv"], "another folder for the figures"),
+        (["tracks.csv", "-o", "old.html", "--figures", "crowd.csv"], "crowd.csv: File exists. Name a folder"),
         (["tracks.csv", "-o", "old.html", "--from", "500"], "no positions in that time"),
         (["missing.csv", "-o", "old.html"], "missing.csv"),
         (["crowd.csv", "-o", "old.html"], "crowd.csv: a report holds at most 100 animals"),

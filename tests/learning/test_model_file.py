@@ -7,12 +7,11 @@ from random import Random
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
 
 from cagewatch.behavior.tbof import Window
 from cagewatch.errors import InputError
 from cagewatch.learning.model import load_model
-from cagewatch.learning.model_file import DESCRIPTION, Contents, pack, read
+from cagewatch.learning.model_file import DESCRIPTION
 
 FORMAT_1 = """{"format_version": 1, "kind": "tbof-linear", "classes": ["sham", "hit"], "trained_on": "none",
 "units": {"length": "cm", "time": "s", "angle": "deg"}, "reach": 2.0, "tbof": {"unit": "cm", "pose": "axis",
@@ -22,7 +21,7 @@ FORMAT_1 = """{"format_version": 1, "kind": "tbof-linear", "classes": ["sham", "
 
 
 class Homemade:
-    """A class that is no part of scikit-learn."""
+    """Only pickle could store it."""
 
 
 def npy(array):
@@ -94,15 +93,3 @@ def test_an_unusable_model_is_refused_with_the_reason(change, message, model_pat
     rewrite(model_path, **change)
     with pytest.raises(InputError, match=message):
         load_model(model_path)
-
-
-def test_an_estimator_opens_only_if_trusted_and_in_its_own_scikit_learn(tmp_path):
-    path, kinds = tmp_path / "other", {"other": lambda contents: contents.estimator}
-    path.write_bytes(pack(Contents("other", {}, {}, LogisticRegression().fit([[0], [1]], ["a", "b"]))))
-    assert read(path, kinds).predict([[5]]) == ["b"]
-    rewrite(path, versions={"scikit-learn": "0.24.1"})
-    with pytest.raises(InputError, match=r"scikit-learn 0\.24\.1"):
-        read(path, kinds)
-    path.write_bytes(pack(Contents("other", {}, {}, Homemade())))
-    with pytest.raises(InputError, match=r"not trusted.*Homemade"):
-        read(path, kinds)

@@ -18,7 +18,7 @@ from cagewatch.errors import InputError
 from cagewatch.reports import maps, style, tables, timelines
 from cagewatch.reports.actograms import actograms
 from cagewatch.reports.clock import Clock
-from cagewatch.reports.floor import Floor
+from cagewatch.reports.floor import MappedFloor
 from cagewatch.reports.page import html
 from cagewatch.reports.recording import recording_page
 from cagewatch.reports.survey import Survey
@@ -87,7 +87,7 @@ def test_the_time_course_and_the_coverage_tell_unknown_from_rest(interrupted):
 
 
 def test_the_maps_are_to_scale_and_hold_only_observed_time(interrupted):
-    floor = Floor(interrupted.scoring, interrupted.trails, interrupted.stays)
+    floor = MappedFloor(interrupted.scoring, interrupted.trails, interrupted.stays)
     assert (floor.unit, floor.per_unit) == ("cm", pytest.approx(10))
     density, (left, right, bottom, top) = maps.density(floor, interrupted.stays[0])
     observed_s = interrupted.scoring.totals()[0]["observed_s"][0]
@@ -103,7 +103,7 @@ def test_the_maps_are_to_scale_and_hold_only_observed_time(interrupted):
 @pytest.mark.parametrize("y_up", [False, True])
 def test_the_maps_are_not_mirrored(y_up):
     survey = surveyed(circling(np.arange(50) / 10, layout=Layout("cage", ("0",), y_up=y_up)))
-    floor = Floor(survey.scoring, survey.trails, survey.stays)
+    floor = MappedFloor(survey.scoring, survey.trails, survey.stays)
     figure = maps.heat_maps(floor, {"": survey.stays[0]})
     assert figure.axes[0].yaxis_inverted() != y_up
     visited, mirrored = looks(figure, (200 + 100 * np.cos(0.3), 200 + 100 * np.sin(0.3)), (200, 230))
@@ -115,7 +115,7 @@ def test_a_stray_point_does_not_shrink_the_maps():
     tracks.centre[300:302] = 50_000
     survey = surveyed(tracks)
     assert survey.stays[0].places.real.max() > 49_000
-    assert 200 < Floor(survey.scoring, survey.trails, survey.stays).longer < 220
+    assert 200 < MappedFloor(survey.scoring, survey.trails, survey.stays).longer < 220
 
 
 @pytest.mark.parametrize(("seconds", "fps"), [(5, 30), (250, 1), (301, 10), (7300, 1), (45_000, 0.5)])

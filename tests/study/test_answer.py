@@ -9,7 +9,7 @@ from cagewatch.simulation.roaming import Habits, roam
 from cagewatch.study.answer import answer
 from cagewatch.study.design import Design
 from cagewatch.study.estimate import estimate
-from cagewatch.study.nested import RIDGES, Comparison, _smoothers, held_out
+from cagewatch.study.nested import RIDGES, RecordingComparison, _smoothers, held_out
 from cagewatch.study.recordings import Basis, Cohort, summarise
 
 HABITS = {
@@ -30,7 +30,7 @@ def cohort_of(rows):
 
 def on_points(points, design, permutations=99):
     """A study whose candidates are the columns of `points`, one each."""
-    comparisons = [Comparison("", [np.subtract.outer(x, x) ** 2], linear=True) for x in points.T]
+    comparisons = [RecordingComparison("", [np.subtract.outer(x, x) ** 2], linear=True) for x in points.T]
     labellings = np.vstack([design.labels, design.shuffled(permutations)])
     return estimate(held_out(comparisons, design, labellings)[0].scores, labellings, design)
 
@@ -54,7 +54,7 @@ def test_an_animals_own_label_never_reaches_its_score():
     random = np.random.default_rng(1)
     design = Design(np.arange(24) // 2, np.arange(24) % 2)
     parts = [np.subtract.outer(x, x) ** 2 for x in random.normal(size=(5, 24))]
-    comparisons = [Comparison("", [part], False, own) for part in parts for own in (False, True)]
+    comparisons = [RecordingComparison("", [part], False, own) for part in parts for own in (False, True)]
     swapped = np.concatenate([[1, 0], design.labels[2:]])
     scores = held_out(comparisons, design, np.array([design.labels, swapped]))[0].scores
     assert scores[0, :2] == pytest.approx(scores[1, :2], abs=1e-5)

@@ -91,10 +91,12 @@ def adapt(
 def _starting_point(model: "FrameModel", entries: "Sequence[Entry]") -> "FrameModel":
     from cagewatch.store.sources import entry_tracks
 
+    if not model.portable:
+        return model
     with suppress(InputError):  # Reading the tracks whole will list what is wrong with them.
-        for entry in entries if model.portable else ():
+        for entry in entries:
             for tracks in islice(entry_tracks(entry), 1):
-                if model.portable and not set(model.senses.points) <= set(tracks.layout.points):
+                if not set(model.senses.points) <= set(tracks.layout.points):
                     return model.portable
     return model
 

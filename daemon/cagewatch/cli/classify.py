@@ -39,7 +39,7 @@ def classify(
     from cagewatch.formats.batches import write_batches
     from cagewatch.formats.tracks import format_of
     from cagewatch.learning.classifying import classified, load_any_model
-    from cagewatch.learning.model import Model
+    from cagewatch.learning.model import CohortModel
 
     if out:
         format_of(out)
@@ -47,7 +47,7 @@ def classify(
     loaded = load_any_model(model)
     behaviors, per_animal = (
         (loaded.classes, True)
-        if isinstance(loaded, Model)
+        if isinstance(loaded, CohortModel)
         else (loaded.task.behaviors, loaded.task.per_animal)
     )
     with ExitStack() as stack:
@@ -61,7 +61,9 @@ def classify(
             each.publish()
     if table.unanswered:
         why = (
-            "the column withheld says why" if isinstance(loaded, Model) else "no animal could be judged there"
+            "the column withheld says why"
+            if isinstance(loaded, CohortModel)
+            else "no animal could be judged there"
         )
         print(f"{tracks}: {table.unanswered:,} of {rows:,} rows have no behavior: {why}.", file=sys.stderr)
 
@@ -73,18 +75,18 @@ def _with_bouts(
     from cagewatch.behavior.scoring import Bout
     from cagewatch.formats.scores import BoutsTable
     from cagewatch.formats.tracks import inert
-    from cagewatch.learning.frames.bouts import Edge, Edges
+    from cagewatch.learning.frames.bouts import BoutEdge, BoutEdges
 
-    def write(layout: "Layout", edges: list[Edge]) -> None:
+    def write(layout: "Layout", edges: list[BoutEdge]) -> None:
         write_bout = table.writer(source, layout if per_animal else replace(layout, animals=("",)))
         for subject, behavior, start_s, stop_s in edges:
             if stop_s is not None and stop_s > start_s:
                 write_bout(Bout(subject, inert(behavior), None, start_s, stop_s))
 
     with ExitStack() as stack:
-        table, arenas = BoutsTable(draft, stack), dict["Layout", Edges]()
+        table, arenas = BoutsTable(draft, stack), dict["Layout", BoutEdges]()
         for each in answers:
-            edges = arenas.setdefault(each.tracks.layout, Edges(behaviors))
+            edges = arenas.setdefault(each.tracks.layout, BoutEdges(behaviors))
             write(each.tracks.layout, edges.update(each.tracks.time_s, each.active))
             yield each
         for layout, edges in arenas.items():

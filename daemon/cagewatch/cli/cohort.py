@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from cagewatch.errors import InputError
 from cagewatch.runtime import starting_up
 
 REPORT, RESULTS, MODEL = "report.html", "results.json", "model.cagewatch"
@@ -38,19 +37,16 @@ def cohort(
             [out / REPORT, out / RESULTS, out / MODEL], [manifest, *(each.tracks for each in entries)]
         )
         from cagewatch.reports.cohort import cohort_page
-        from cagewatch.reports.page import write_page
+        from cagewatch.reports.page import make_folder, write_page
         from cagewatch.study.answer import answer
         from cagewatch.study.contrasts import contrasts
         from cagewatch.study.live_model import live_model
         from cagewatch.study.results import results
         from cagewatch.study.thesis import thesis_tables
 
-    try:
-        entries = with_videos_tracked(manifest, entries, out / "tracks")
-        group = read_cohort(manifest, entries, label, preset)
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}. Name a folder that you can write to.") from None
+    entries = with_videos_tracked(manifest, entries, out / "tracks")
+    group = read_cohort(manifest, entries, label, preset)
+    make_folder(out)
     with ExitStack() as stack:
         page, numbers, model = (stack.enter_context(Draft(out / name)) for name in (REPORT, RESULTS, MODEL))
         print(f"Comparing {len(entries)} recordings...", file=sys.stderr)

@@ -47,7 +47,7 @@ def evaluate(
     from cagewatch.learning.frames.model import load_frame_model
     from cagewatch.reports.evaluation import evaluation_page
     from cagewatch.reports.evaluation_tables import as_text
-    from cagewatch.reports.page import write_page
+    from cagewatch.reports.page import make_folder, write_page
     from cagewatch.store.examples import read_dataset
 
     kind = kind_of(kind)
@@ -59,11 +59,8 @@ def evaluate(
         folder = out / "tracks" if out else Path(stack.enter_context(TemporaryDirectory()))
         entries = with_videos_tracked(manifest, entries, folder)
         dataset = read_dataset(manifest, entries, points=points_of(points), like=model, for_scoring=True)
-        try:
-            if out:
-                out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{out}: {error.strerror}. Name a folder that you can write to.") from None
+        if out:
+            make_folder(out)
         drafts = [stack.enter_context(Draft(path)) for path in outputs]
         count = fold_count(dataset, folds or FOLDS)
 

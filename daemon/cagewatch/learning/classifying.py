@@ -10,15 +10,15 @@ from cagewatch.behavior.tracks import Layout, Tracks
 from cagewatch.behavior.windowing import Windowing
 from cagewatch.errors import InputError
 from cagewatch.learning.frames.dataset import signalled
-from cagewatch.learning.frames.model import KIND, FrameModel
+from cagewatch.learning.frames.model import KIND, FrameModel, unit_misfit
 from cagewatch.learning.model import KIND as COHORT
-from cagewatch.learning.model import Model, Verdict
+from cagewatch.learning.model import CohortModel, WindowVerdict
 from cagewatch.learning.model_file import Contents, read
 from cagewatch.values import Array
 
 MAX_HELD = 3_000_000  # Frames times animals, for a model that looks ahead and so needs them all at once.
 STALE_CHUNKS = 2  # An older window is from before a gap.
-NO_WINDOW = Verdict("low_coverage")
+NO_WINDOW = WindowVerdict("low_coverage")
 
 
 class Answers(NamedTuple):
@@ -31,12 +31,17 @@ class Answers(NamedTuple):
     """A cohort model's reason, by frame and animal, or None."""
 
 
-def load_any_model(path: Path) -> FrameModel | Model:
-    kinds: dict[str, Callable[[Contents], FrameModel | Model]] = {KIND: FrameModel.of, COHORT: Model.of}
+def load_any_model(path: Path) -> FrameModel | CohortModel:
+    kinds: dict[str, Callable[[Contents], FrameModel | CohortModel]] = {
+        KIND: FrameModel.of,
+        COHORT: CohortModel.of,
+    }
     return read(path, kinds)
 
 
-def classified(model: FrameModel | Model, stretches: Iterable[Tracks], source: object) -> Iterator[Answers]:
+def classified(
+    model: FrameModel | CohortModel, stretches: Iterable[Tracks], source: object
+) -> Iterator[Answers]:
     """Each arena and recording is judged apart. Raises InputError if the tracks do not suit the model."""
     stretches = fitting(model, stretches, source)
     if isinstance(model, FrameModel) and not model.scorer.causal:
@@ -51,27 +56,16 @@ def classified(model: FrameModel | Model, stretches: Iterable[Tracks], source: o
         yield Answers(tracks, *runs[layout](tracks))
 
 
-def fitting(model: FrameModel | Model, stretches: Iterable[Tracks], source: object) -> Iterator[Tracks]:
+def fitting(model: FrameModel | CohortModel, stretches: Iterable[Tracks], source: object) -> Iterator[Tracks]:
     checked: set[Layout] = set()
     for tracks in stretches:
         if tracks.layout not in checked and tracks.known.any():
             checked.add(tracks.layout)
             if isinstance(model, FrameModel):
                 model.require_fit(tracks, source)
-            elif reason := _cohort_misfit(model, tracks):
+            elif reason := unit_misfit(model.tbof.unit, tracks):
                 raise InputError(f"{source}: the model does not fit: {reason}.")
         yield tracks
-
-
-def _cohort_misfit(model: Model, tracks: Tracks) -> str | None:
-    unit = model.tbof.unit
-    if unit == "cm" and np.isnan(tracks.centre_cm).all():
-        return "it measures in cm, and there is no scale. Give --px-per-cm"
-    if unit == "body" and np.isnan(tracks.body).all():
-        return "it measures in body lengths, which tracks of a centre alone lack. Train it on such tracks"
-    if unit == "px" and tracks.layout.unit != "px":
-        return "it measures in pixels, and the tracks are in cm. Train it with px_per_cm"
-    return None
 
 
 def _at_once(model: FrameModel, stretches: Iterable[Tracks], source: object) -> Iterator[Answers]:
@@ -92,7 +86,7 @@ def _at_once(model: FrameModel, stretches: Iterable[Tracks], source: object) -> 
 class _ByWindow:
     """A cohort model judges windows. Each frame has the verdict on the latest that had ended by its time."""
 
-    def __init__(self, model: Model, layout: Layout) -> None:
+    def __init__(self, model: CohortModel, layout: Layout) -> None:
         self._model, self._windowing = model, Windowing(model.tbof, len(layout.animals))
         self._latest = [(-np.inf, NO_WINDOW)] * len(layout.animals)
 
@@ -105,7 +99,7 @@ class _ByWindow:
         probabilities, active, withheld = (np.stack(each, axis=1) for each in own)
         return probabilities, active, withheld
 
-    def _by_frame(self, told: list[tuple[float, Verdict]], time_s: Array) -> tuple[Array, ...]:
+    def _by_frame(self, told: list[tuple[float, WindowVerdict]], time_s: Array) -> tuple[Array, ...]:
         ends_s, classes = np.array([end_s for end_s, _ in told]), self._model.classes
         rows = (ends_s.searchsorted(time_s + 1e-6) - 1).clip(0)
         rows[time_s - ends_s[rows] > STALE_CHUNKS * self._model.tbof.chunk_s] = -1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cagewatch.behavior.tracks import Tracks
-from cagewatch.learning.frames.bouts import Edge, Edges
+from cagewatch.learning.frames.bouts import BoutEdge, BoutEdges
 from cagewatch.learning.frames.model import FrameModel
 from cagewatch.learning.frames.ticks import tick_of
 from cagewatch.values import Array, Event, Judgement, Observation
@@ -15,7 +15,7 @@ class LiveFrames:
     """Feed it by `update` or by `add`, not both."""
 
     def __init__(self, model: FrameModel, animals: int) -> None:
-        self._model, self._run, self._edges = model, model.start(), Edges(model.task.behaviors)
+        self._model, self._run, self._edges = model, model.start(), BoutEdges(model.task.behaviors)
         self._subjects = [*range(animals)] if model.task.per_animal or animals == 1 else [None]
         self._waiting: list[Observation] = []
         self._tick: int | None = None
@@ -55,7 +55,7 @@ class LiveFrames:
             tuple(name for name, holds in zip(names, active, strict=True) if holds),
         )
 
-    def _event(self, edge: Edge) -> Event:
+    def _event(self, edge: BoutEdge) -> Event:
         """A user's name for a behavior is data, and never part of a kind or a topic."""
         data = {"animal": self._subjects[edge.subject], "behavior": edge.behavior}
         if edge.stop_s is None:

@@ -6,12 +6,12 @@ from cagewatch.behavior.change import ChangeDetector
 from cagewatch.behavior.tbof import TBoFSettings, Window
 from cagewatch.behavior.tracks import Tracks
 from cagewatch.behavior.windowing import Windowing
-from cagewatch.learning.model import Model
+from cagewatch.learning.model import CohortModel
 from cagewatch.values import Event
 
 
 class LiveTBoF:
-    def __init__(self, settings: TBoFSettings, model: Model | None, animals: int) -> None:
+    def __init__(self, settings: TBoFSettings, model: CohortModel | None, animals: int) -> None:
         self._model, settings = model, settings if model is None else model.tbof
         self._windowing = Windowing(settings, animals)
         self.detectors = [ChangeDetector(settings) for _ in range(animals)]

@@ -1,14 +1,15 @@
 """A calibrated classifier of T-BoF windows, which knows when not to answer. It runs on NumPy alone."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cagewatch.behavior.tbof import TBoFSettings, Window, features, steps_in
-from cagewatch.learning.model_file import Contents, pack, read
+from cagewatch.learning.frames.decoder import shares
+from cagewatch.learning.model_file import Contents, pack, prefixed, read, under
+from cagewatch.learning.transfer.sample import Sample
 from cagewatch.values import Array
 
 KIND = "tbof-linear"
@@ -42,12 +43,7 @@ def _is_still(rows: Array) -> Array:
     return np.asarray(rows[:, 0] ** 2 >= STILL)
 
 
-def softmax(scores: Array) -> Array:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
-
-
-class Verdict(NamedTuple):
+class WindowVerdict(NamedTuple):
     withheld: Literal["low_coverage", "inactive", "unfamiliar"] | None
     novelty: float | None = None
     """Above 1, the window is unlike the training data."""
@@ -57,7 +53,7 @@ class Verdict(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class CohortModel:
     classes: list[str]
     tbof: TBoFSettings
     trained_on: str
@@ -68,8 +64,8 @@ class Model:
     """The gists of training windows."""
     reach: float
     """The `remoteness` up to which a window is like them."""
-    sample: Mapping[str, Array] = field(default_factory=dict)
-    """The fields of a `transfer.sample.Sample` of training windows, for adapting."""
+    sample: Sample | None = None
+    """Some training windows, for adapting."""
 
     def __post_init__(self) -> None:
         classes, bins = len(self.classes), sum(self.tbof.bins)
@@ -81,18 +77,18 @@ class Model:
         ):
             raise ValueError("some of its numbers are out of range")
 
-    def classify(self, window: Window) -> Verdict:
+    def classify(self, window: Window) -> WindowVerdict:
         counts = window.chunks.sum(axis=0, keepdims=True)
         if coverage(counts, self.tbof).item() < MIN_COVERAGE:
-            return Verdict("low_coverage")
+            return WindowVerdict("low_coverage")
         novelty = remoteness(counts, self.tbof, self.known).item() / self.reach
         if _is_still(features(counts, self.tbof)).item() and _is_still(self.known).mean() < RARE:
-            return Verdict("inactive", novelty)
+            return WindowVerdict("inactive", novelty)
         if novelty > 1:
-            return Verdict("unfamiliar", novelty)
-        row = softmax(self.weights @ features(counts[0], self.tbof) + self.offsets)
+            return WindowVerdict("unfamiliar", novelty)
+        row = shares(self.weights @ features(counts[0], self.tbof) + self.offsets, exclusive=True)
         label = self.classes[row.argmax()] if (row == row.max()).sum() == 1 else None
-        return Verdict(None, novelty, dict(zip(self.classes, row.tolist(), strict=True)), label)
+        return WindowVerdict(None, novelty, dict(zip(self.classes, row.tolist(), strict=True)), label)
 
     def to_bytes(self) -> bytes:
         """The model file."""
@@ -104,19 +100,19 @@ class Model:
             "reach": self.reach,
         }
         arrays = {"weights": self.weights, "offsets": self.offsets, "known": self.known}
-        arrays |= {SAMPLE + name: array for name, array in self.sample.items()}
+        arrays |= prefixed(SAMPLE, self.sample._asdict() if self.sample else {})
         return pack(Contents(KIND, description, arrays))
 
     @classmethod
-    def of(cls, contents: Contents) -> "Model":
+    def of(cls, contents: Contents) -> "CohortModel":
         said, arrays = contents.description, contents.arrays
         weights, offsets, known = (arrays[name].astype(float) for name in ("weights", "offsets", "known"))
         classes, tbof = [*map(str, said["classes"])], TBoFSettings(**said["tbof"])
-        sample = {name.removeprefix(SAMPLE): a for name, a in arrays.items() if name.startswith(SAMPLE)}
+        sample = Sample(**kept) if (kept := under(SAMPLE, arrays)) else None
         return cls(
             classes, tbof, str(said["trained_on"]), weights, offsets, known, float(said["reach"]), sample
         )
 
 
-def load_model(path: Path | str) -> Model:
-    return read(path, {KIND: Model.of})
+def load_model(path: Path | str) -> CohortModel:
+    return read(path, {KIND: CohortModel.of})

@@ -1,7 +1,6 @@
 """The container of every kind of model: a zip of a JSON description and plain arrays. No pickle.
 
-Arrays mean the same to every release of every library, so a kind keeps in them all that it can. An estimator
-saved by skops is the last resort: only the scikit-learn that wrote it is sure to read it rightly.
+Arrays mean the same to every release of every library, so a model outlives those that trained it.
 """
 
 import io
@@ -18,10 +17,9 @@ import numpy as np
 from cagewatch.errors import InputError
 from cagewatch.values import Array
 
-FORMAT_VERSION = (
-    1  # Raise it when the layout, or what any kind's fields mean, changes; go on reading the old.
-)
-DESCRIPTION, ARRAYS, ESTIMATOR = "model.json", "arrays/", "estimator.skops"
+# Raise it when the layout, or what any kind's fields mean, changes; go on reading the old.
+FORMAT_VERSION = 1
+DESCRIPTION, ARRAYS = "model.json", "arrays/"
 MAX_BYTES = 500_000_000  # Unpacked.
 
 T = TypeVar("T")
@@ -31,7 +29,15 @@ class Contents(NamedTuple):
     kind: str
     description: Mapping[str, Any]
     arrays: Mapping[str, Array]
-    estimator: Any = None
+
+
+def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Those whose names have the prefix, without it."""
+    return {name.removeprefix(prefix): each for name, each in arrays.items() if name.startswith(prefix)}
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {prefix + name: each for name, each in arrays.items()}
 
 
 def pack(contents: Contents) -> bytes:
@@ -48,10 +54,6 @@ def pack(contents: Contents) -> bytes:
         for name, array in contents.arrays.items():
             with archive.open(f"{ARRAYS}{name}.npy", "w") as file:
                 np.save(file, array, allow_pickle=False)
-        if contents.estimator is not None:
-            import skops.io
-
-            archive.writestr(ESTIMATOR, skops.io.dumps(contents.estimator))
     return packed.getvalue()
 
 
@@ -81,30 +83,11 @@ def read(path: Path | str, kinds: Mapping[str, Callable[[Contents], T]]) -> T:
                 for name in archive.namelist()
                 if name.startswith(ARRAYS) and name.endswith(".npy")
             }
-            estimator = None
-            if ESTIMATOR in archive.namelist():
-                estimator = _estimator(archive.read(ESTIMATOR), description["versions"]["scikit-learn"], path)
-        return kinds[kind](Contents(kind, description, arrays, estimator))
+        return kinds[kind](Contents(kind, description, arrays))
     except InputError:
         raise
-    except Exception as error:  # A damaged file can fail anywhere in zipfile, zlib, NumPy or skops.
+    except Exception as error:  # A damaged file can fail anywhere in zipfile, zlib or NumPy.
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         raise InputError(
             f"The model {path} is damaged, or is no cagewatch model ({cause}). Copy it again, or train anew."
         ) from error
-
-
-def _estimator(saved: bytes, saved_by: str, path: Path | str) -> Any:
-    if saved_by.split(".")[:2] != version("scikit-learn").split(".")[:2]:
-        raise InputError(
-            f"The model {path} holds an estimator of scikit-learn {saved_by}, which "
-            f"{version('scikit-learn')} may misread. Install that version, or train the model again."
-        )
-    import skops.io  # It imports all of scikit-learn, which takes a second.
-
-    if untrusted := skops.io.get_untrusted_types(data=saved):
-        raise InputError(
-            f"The model {path} is not trusted, since loading {', '.join(untrusted)} could run code. "
-            "Train it with plain scikit-learn classes."
-        )
-    return skops.io.loads(saved)

@@ -12,13 +12,13 @@ from cagewatch.errors import InputError
 from cagewatch.learning.classifying import load_any_model
 from cagewatch.learning.frames.dataset import IDLE
 from cagewatch.learning.frames.model import FrameModel
-from cagewatch.learning.model import Model
+from cagewatch.learning.model import CohortModel
 
 LEARNED = "learned:"  # Before a model's behavior, where it stands among the built-in ones.
 
 
 class Models(NamedTuple):
-    cohort: Model | None
+    cohort: CohortModel | None
     frames: FrameModel | None
 
 
@@ -48,10 +48,10 @@ class BehaviorSettings:
         of_cohort, of_frames = None, None
         for path in self.models:
             model = _load(path, stamp(path))
-            if isinstance(model, Model) and of_cohort is None:
+            if isinstance(model, CohortModel) and of_cohort is None:
                 of_cohort = model
                 self._require_cohort_fit(model, path)
-            elif not isinstance(model, Model) and of_frames is None:
+            elif not isinstance(model, CohortModel) and of_frames is None:
                 of_frames = model
                 self._require_frames_fit(model, path, animals)
             else:
@@ -66,7 +66,7 @@ class BehaviorSettings:
             )
         return Models(of_cohort, of_frames)
 
-    def _require_cohort_fit(self, model: Model, path: Path) -> None:
+    def _require_cohort_fit(self, model: CohortModel, path: Path) -> None:
         if self.tbof not in (PRESETS["default"], model.tbof):
             ours, its = asdict(self.tbof), asdict(model.tbof)
             conflicts = "; ".join(
@@ -108,6 +108,6 @@ def stamp(path: Path) -> tuple[int, ...] | None:
 
 
 @lru_cache(maxsize=8)
-def _load(path: Path, _stamp: object) -> Model | FrameModel:
+def _load(path: Path, _stamp: object) -> CohortModel | FrameModel:
     """The arenas of a rack or a plate share one copy."""
     return load_any_model(path)

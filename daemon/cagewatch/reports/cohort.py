@@ -7,7 +7,8 @@ from cagewatch.reports.clock import duration
 from cagewatch.reports.page import Block, Headline, Page, Section, Table, number
 from cagewatch.reports.thesis import thesis_section
 from cagewatch.study.answer import Answer
-from cagewatch.study.contrasts import LEVEL, PERMUTATIONS, Contrasts
+from cagewatch.study.contrasts import Contrasts
+from cagewatch.study.design import ALPHA, PERMUTATIONS
 from cagewatch.study.live_model import LiveModel
 from cagewatch.study.recordings import CHUNK_S, Cohort
 from cagewatch.study.thesis import ThesisTables
@@ -129,7 +130,7 @@ def _tsne(cohort: Cohort) -> Block:
 
 def _differences(cohort: Cohort, found: Contrasts) -> list[Block]:
     clear, tests = found.clear(), sum(map(len, found.rows))
-    stars = f"An asterisk marks p < {LEVEL:g}, corrected for all {tests} comparisons."
+    stars = f"An asterisk marks p < {ALPHA:g}, corrected for all {tests} comparisons."
     if clear:
         opening: list[Block] = [
             f"Of {tests} comparisons of a cue in a period, {len(clear)} "

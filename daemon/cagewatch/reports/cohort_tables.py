@@ -10,6 +10,7 @@ from cagewatch.reports import cohort_key as key
 from cagewatch.reports.cohort_scores import margins, taken_for
 from cagewatch.reports.page import Table, number
 from cagewatch.study.contrasts import Contrasts
+from cagewatch.study.design import ALPHA
 from cagewatch.study.estimate import Estimate
 from cagewatch.study.recordings import CHUNK_S, Cohort
 from cagewatch.values import Array
@@ -59,7 +60,7 @@ def differences(found: Contrasts, chunks: int) -> Table:
     clear, unit = found.clear(), key.time_unit(chunks)[0]
     which = f"The {MOST_ROWS} clearest of the {len(clear)}" if len(clear) > MOST_ROWS else "The"
     return Table(
-        f"{which} differences with a corrected p below 0.05. "
+        f"{which} differences with a corrected p below {ALPHA:g}. "
         + "Each names the highest class and the lowest; p is for any difference among the classes. "
         * (len(found.classes) > 2)
         + "The effect is in standard deviations within a class.",

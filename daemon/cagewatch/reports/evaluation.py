@@ -7,8 +7,10 @@ from itertools import cycle
 import numpy as np
 from matplotlib.figure import Figure
 
+from cagewatch.behavior.readouts import ratio
 from cagewatch.learning.frames.evaluation import NO_ANSWER, Evaluation
-from cagewatch.learning.frames.scores import Compared, share
+from cagewatch.learning.frames.scores import Compared
+from cagewatch.learning.transfer.sample import spread_over
 from cagewatch.reports import marks, style
 from cagewatch.reports.evaluation_tables import behavior_table, bout_table, headline, part_table
 from cagewatch.reports.page import Block, Headline, Page, Section
@@ -45,7 +47,7 @@ def evaluation_page(title: str, result: Evaluation) -> Page:
 
 def _ethograms(result: Evaluation) -> list[Block]:
     compared, scores = result.compared, result.macro_f1s
-    ranks = np.linspace(0, len(compared) - 1, min(len(compared), MAX_ETHOGRAMS)).round().astype(int)
+    ranks = spread_over(len(compared), MAX_ETHOGRAMS)
     words = "In each row the labels are above, in grey, and the model's answers below, in colour."
     if len(ranks) < len(compared):
         words += f" These are {len(ranks)} of {len(compared)}, spread evenly from the worst to the best."
@@ -84,7 +86,7 @@ def _ethogram(compared: Compared, behaviors: Sequence[str]) -> Figure:
 
 def _confusion(result: Evaluation) -> Figure:
     frames, count = result.frames, len(result.behaviors)
-    shares = share(frames.confusion, frames.frames[:, None])[:, : count + bool(frames.unanswered)]
+    shares = ratio(frames.confusion, frames.frames[:, None])[:, : count + bool(frames.unanswered)]
     names = [style.label(name, NAME_MM - 2) for name in (*result.behaviors, NO_ANSWER)][: shares.shape[1]]
     names_mm = max(map(style.text_mm, names)) + 7
     cell_mm = min(CELL_MM, (style.DOUBLE_MM - names_mm - 3) / len(names))

@@ -15,7 +15,7 @@ LEAST_BODIES = 2  # Closer in, the jitter of a sleeping animal would look like a
 STRAY_SHARE = 0.005  # Of the visited places, at each edge: so many may lie far out and not shrink the map.
 
 
-class Floor:
+class MappedFloor:
     """Places are in the tracks' unit. Lengths are shown in `unit`, which is `per_unit` of those."""
 
     def __init__(self, scoring: Scoring, trails: Sequence[Trail], stays: Sequence[Occupancy]) -> None:

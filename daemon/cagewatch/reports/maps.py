@@ -18,7 +18,7 @@ from scipy.ndimage import gaussian_filter
 from shapely.plotting import patch_from_polygon
 
 from cagewatch.reports import style
-from cagewatch.reports.floor import Floor
+from cagewatch.reports.floor import MappedFloor
 from cagewatch.reports.whereabouts import Occupancy, Trail
 from cagewatch.values import Array
 
@@ -34,7 +34,7 @@ WHITE_BOX = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
 ON_WHITE: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 6, "bbox": WHITE_BOX}
 
 
-def paths(floor: Floor, trails: Mapping[str, Trail], max_points: int) -> Figure:
+def paths(floor: MappedFloor, trails: Mapping[str, Trail], max_points: int) -> Figure:
     """A panel for each animal. A path of more than `max_points` is simplified until it has no more."""
     figure, panels = _panels(floor, list(trails))
     tints = dict(zip(floor.zones, ZONE_TINTS, strict=False)) if len(floor.zones) <= len(ZONE_TINTS) else {}
@@ -68,7 +68,7 @@ def paths(floor: Floor, trails: Mapping[str, Trail], max_points: int) -> Figure:
     return figure
 
 
-def heat_maps(floor: Floor, stays: Mapping[str, Occupancy]) -> Figure:
+def heat_maps(floor: MappedFloor, stays: Mapping[str, Occupancy]) -> Figure:
     """Seconds for each unit of area, on one logarithmic scale for all animals."""
     figure, panels = _panels(floor, list(stays))
     found = {}
@@ -94,7 +94,7 @@ def heat_maps(floor: Floor, stays: Mapping[str, Occupancy]) -> Figure:
     return figure
 
 
-def density(floor: Floor, stay: Occupancy) -> tuple[Array, tuple[float, float, float, float]]:
+def density(floor: MappedFloor, stay: Occupancy) -> tuple[Array, tuple[float, float, float, float]]:
     """Seconds for each square of the floor's unit, and the picture's left, right, bottom and top."""
     # A pixel is a whole number of the squares that were counted, or the two grids would make a moiré.
     side = stay.side * max(1, round(BLUR * floor.longer / 1.5 / stay.side))
@@ -114,7 +114,7 @@ def _range(densities: Array) -> tuple[float, float]:
     return float(np.clip(low / 2, top / 1e4, top / 10)), top
 
 
-def _panels(floor: Floor, names: Sequence[str]) -> tuple[Figure, list[Axes]]:
+def _panels(floor: MappedFloor, names: Sequence[str]) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(len(names) / MAX_COLUMNS)
     columns = math.ceil(len(names) / rows)
     width_mm = style.SINGLE_MM if len(names) == 1 else style.DOUBLE_MM
@@ -141,7 +141,7 @@ def _panels(floor: Floor, names: Sequence[str]) -> tuple[Figure, list[Axes]]:
     return figure, panels
 
 
-def _scale_bar(figure: Figure, axes: Axes, floor: Floor) -> None:
+def _scale_bar(figure: Figure, axes: Axes, floor: MappedFloor) -> None:
     across = floor.size.real / floor.per_unit
     power = 10.0 ** math.floor(math.log10(across / 3))
     length = max(step * power for step in (1, 2, 5) if step * power <= across / 3)

@@ -64,12 +64,16 @@ def html(page: Page) -> str:
     return templates.get_template("page.html").render(page=page, version=version("cagewatch"))
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Name a folder that you can write to.") from None
+
+
 def write_page(page: Page, draft: Draft, figures: Path) -> list[Path]:
     """Publish the page through its draft, and its figures into a folder. Returns the figures' files."""
-    try:
-        figures.mkdir(exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{figures}: {error.strerror}. Choose another folder for the figures.") from None
+    make_folder(figures)
     with ExitStack() as stack:
         drafts = []
         for name, each in _named(_plates(page.sections)):

@@ -14,7 +14,7 @@ from cagewatch.behavior.rhythms import FALSE_PERIODS, ONSET_BINS, PERIODS_H, rhy
 from cagewatch.reports import maps, style, tables, timelines
 from cagewatch.reports.actograms import actograms
 from cagewatch.reports.clock import duration
-from cagewatch.reports.floor import Floor
+from cagewatch.reports.floor import MappedFloor
 from cagewatch.reports.page import Block, Page, Section
 from cagewatch.reports.survey import Survey
 from cagewatch.reports.whereabouts import TRAIL_S
@@ -105,7 +105,7 @@ class _Arena:
 
     def _places(self) -> list[Block]:
         survey = self._survey
-        floor = Floor(survey.scoring, survey.trails, survey.stays)
+        floor = MappedFloor(survey.scoring, survey.trails, survey.stays)
         cut_short = any(trail.cut_short for trail in survey.trails)
         when = f" in the {duration(TRAIL_S)} from the first sighting" if cut_short else ""
         blur = float(f"{maps.BLUR * floor.longer / floor.per_unit:.2g}")

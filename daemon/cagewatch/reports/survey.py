@@ -14,7 +14,7 @@ from cagewatch.behavior.settings import MeasureSettings
 from cagewatch.behavior.tracks import Layout, Tracks
 from cagewatch.errors import InputError
 from cagewatch.reports.clock import Clock
-from cagewatch.reports.timelines import Bins
+from cagewatch.reports.timelines import SummedBins
 from cagewatch.reports.whereabouts import Occupancy, Trail
 
 MAX_DAYS = 400
@@ -62,7 +62,7 @@ class Survey:
         fit = (s for s in steps_s if s >= least_s and round(10 * s) % round(10 * finest_s) == 0)
         return next(fit, steps_s[-1])
 
-    def regrouped(self, step_s: float) -> list[Bins]:
+    def regrouped(self, step_s: float) -> list[SummedBins]:
         """Only the columns that add up mean anything in these."""
         start_s, clock = self._finest[0]["start_s"], self.clock
         since_s = (
@@ -71,7 +71,7 @@ class Survey:
         first = runs((since_s + 1e-3) // step_s)
         edges_s = np.append(start_s[first], clock.stop_s).clip(clock.start_s, clock.stop_s)
         return [
-            Bins(edges_s, {name: np.add.reduceat(column, first) for name, column in columns.items()})
+            SummedBins(edges_s, {name: np.add.reduceat(column, first) for name, column in columns.items()})
             for columns in self._finest
         ]
 

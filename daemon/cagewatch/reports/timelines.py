@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bins:
+class SummedBins:
     """One animal's sums between successive edges."""
 
     edges_s: Array
@@ -47,7 +47,7 @@ class Bins:
 
 
 def ethogram(
-    clock: Clock, rows: Sequence[Row], animals: Mapping[str, Bins], bouts: Mapping[str, Columns] | None
+    clock: Clock, rows: Sequence[Row], animals: Mapping[str, SummedBins], bouts: Mapping[str, Columns] | None
 ) -> Figure:
     """`bouts` has the spans of each animal and column. Without them, bars are as high as a bin's share."""
     names = [style.label(row.name) for row in rows]
@@ -73,7 +73,7 @@ def ethogram(
     return figure
 
 
-def time_course(clock: Clock, animals: Mapping[str, Bins], unit: str) -> Figure:
+def time_course(clock: Clock, animals: Mapping[str, SummedBins], unit: str) -> Figure:
     """The mean speed in each bin of which enough was observed."""
     speeds = [
         np.where(
@@ -97,7 +97,7 @@ def time_course(clock: Clock, animals: Mapping[str, Bins], unit: str) -> Figure:
     return figure
 
 
-def coverage(clock: Clock, animals: Mapping[str, Bins]) -> Figure:
+def coverage(clock: Clock, animals: Mapping[str, SummedBins]) -> Figure:
     occurring = (column for column in COVERAGE if any(bins.sums[column].any() for bins in animals.values()))
     key = dict(COVERAGE[column] for column in occurring)
     figure, panels = _panels(clock, list(animals), max(7, 14 / len(animals) ** 0.6), key, "Time (%)")

@@ -8,8 +8,9 @@ import numpy as np
 from cagewatch.behavior.windowing import Windowing
 from cagewatch.errors import InputError
 from cagewatch.formats.manifest import Entry
+from cagewatch.formats.mistakes import Mistakes
 from cagewatch.learning.classifying import fitting
-from cagewatch.learning.model import MIN_COVERAGE, Model, coverage
+from cagewatch.learning.model import MIN_COVERAGE, CohortModel, coverage
 from cagewatch.learning.transfer.cohort_models import adapt, sizes
 from cagewatch.learning.transfer.target import Adaptation
 from cagewatch.study.inputs import MAX_RECORDINGS, label_of, own_tracks
@@ -19,8 +20,8 @@ MOST_WINDOWS = 20  # From the start of each recording, which is also what a coho
 
 
 def adapt_cohort_model(
-    model: Model, manifest: Path, entries: Sequence[Entry], label: str | None
-) -> Adaptation[Model]:
+    model: CohortModel, manifest: Path, entries: Sequence[Entry], label: str | None
+) -> Adaptation[CohortModel]:
     """Each entry names tracks, not a video. `label` is the column of classes, if there is one."""
     if len(entries) > MAX_RECORDINGS:
         raise InputError(f"{manifest}: it has over {MAX_RECORDINGS} recordings, the limit. Drop some.")
@@ -30,19 +31,16 @@ def adapt_cohort_model(
             f"{manifest}: {label} has {', '.join(sorted(strangers))}, and the model knows "
             f"{', '.join(model.classes)}. Name the groups as it does, or run cohort for a new model."
         )
-    recordings, mistakes = [], []
+    recordings, mistakes = [], Mistakes(manifest)
     for entry in entries:
-        try:
+        with mistakes.noted(entry.row):
             recordings.append(_windows(model, entry, labels is not None))
-        except InputError as error:
-            mistakes.append(f"{manifest}: row {entry.row}: {error}")
-    if mistakes:
-        raise InputError("\n".join(mistakes))
+    mistakes.raise_any()
     counted = {size: [each[size] for each in recordings] for size in recordings[0]}
     return adapt(model, counted, [entry.animal for entry in entries], labels)
 
 
-def _windows(model: Model, entry: Entry, labelled: bool) -> dict[float, Array]:
+def _windows(model: CohortModel, entry: Entry, labelled: bool) -> dict[float, Array]:
     """For each size of bins, the counts of windows that do not overlap and are covered well enough."""
     windowings = {size: Windowing(settings, 1) for size, settings in sizes(model, labelled).items()}
     counts, every_s, due_s = {size: list[Array]() for size in windowings}, model.tbof.window_s, -np.inf

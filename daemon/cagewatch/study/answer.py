@@ -7,14 +7,12 @@ from importlib.metadata import version
 import numpy as np
 
 from cagewatch.study import candidates
-from cagewatch.study.design import Design
+from cagewatch.study.design import ALPHA, PERMUTATIONS, Design
 from cagewatch.study.estimate import Estimate, estimate
 from cagewatch.study.features import observed_periods
 from cagewatch.study.nested import RIDGES, held_out
 from cagewatch.study.recordings import CHUNK_S, Cohort
 
-PERMUTATIONS = 999
-ALPHA = 0.05
 SMALL = 8  # Animals in a class. With fewer, only a very large effect shows.
 SCALES = {"default": ("fine", "coarse"), "thesis": ("thesis",)}
 

@@ -7,20 +7,20 @@ import numpy as np
 
 from cagewatch.behavior.tbof import CUES
 from cagewatch.study.features import FORMS, Distances, Span, observed_periods, timings
-from cagewatch.study.nested import Comparison
-from cagewatch.study.recordings import CHUNK_S, Cohort
+from cagewatch.study.nested import RecordingComparison
+from cagewatch.study.recordings import CHUNK_S, CUE_LETTERS, Cohort
 
 CUE_SETS = {
-    **{name: (cue,) for name, cue in zip(("D", "DR", "P", "PR"), CUES, strict=True)},
+    **{name: (cue,) for name, cue in zip(CUE_LETTERS, CUES, strict=True)},
     "D+DR+P+PR": CUES,
 }
 KERNELS = dict(zip(FORMS, ("linear on cumulative counts", "Hellinger", "chi-square"), strict=True))
 
 
-def of_tbof(cohort: Cohort, scales: Sequence[str]) -> list[Comparison]:
+def of_tbof(cohort: Cohort, scales: Sequence[str]) -> list[RecordingComparison]:
     distances = Distances(cohort, scales)
     return [
-        Comparison(
+        RecordingComparison(
             f"{name}, {_when(spans, cohort.chunks)}, {KERNELS[form]}",
             distances.parts(cues, spans, form),
             linear=form == "cumulative",
@@ -29,13 +29,13 @@ def of_tbof(cohort: Cohort, scales: Sequence[str]) -> list[Comparison]:
     ]
 
 
-def of_distance(cohort: Cohort) -> list[Comparison]:
+def of_distance(cohort: Cohort) -> list[RecordingComparison]:
     """Over observed time, so that time out of sight is not taken for rest."""
     speeds = np.array([each.distance.sum() / max(each.observed_s.sum(), 1) for each in cohort.recordings])
-    return [Comparison("total distance", [np.subtract.outer(speeds, speeds) ** 2], linear=True)]
+    return [RecordingComparison("total distance", [np.subtract.outer(speeds, speeds) ** 2], linear=True)]
 
 
-def with_own_baselines(comparisons: list[Comparison]) -> list[Comparison]:
+def with_own_baselines(comparisons: list[RecordingComparison]) -> list[RecordingComparison]:
     own = [each._replace(name=f"{each.name}, own baseline", own_baseline=True) for each in comparisons]
     return comparisons + own
 

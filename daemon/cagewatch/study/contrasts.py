@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cagewatch.behavior.readouts import ratio
 from cagewatch.behavior.tbof import TBoFSettings, steps_in
-from cagewatch.study.design import Design
+from cagewatch.study.design import ALPHA, PERMUTATIONS, Design
 from cagewatch.study.features import Span, periods
 from cagewatch.study.recordings import CHUNK_S, Cohort
 from cagewatch.values import Array
 
-PERMUTATIONS, LEVEL = 999, 0.05
 LENGTHS = {"body": "body lengths", "cm": "cm", "px": "px"}
 
 
@@ -29,7 +29,7 @@ class Trait(NamedTuple):
     """What a class with more of it did."""
 
 
-class Contrast(NamedTuple):
+class TraitContrast(NamedTuple):
     trait: Trait
     span: Span
     means: Array
@@ -45,7 +45,7 @@ class Contrast(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        return self.p_value < LEVEL
+        return self.p_value < ALPHA
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,15 @@ class Contrasts:
     classes: Sequence[str]
     spans: Sequence[Span]
     """The periods and, if there are several, the whole time after them."""
-    rows: Sequence[Sequence[Contrast]]
+    rows: Sequence[Sequence[TraitContrast]]
     """By trait and span."""
 
-    def clear(self) -> list[Contrast]:
+    def clear(self) -> list[TraitContrast]:
         """The strongest first."""
         found = (each for row in self.rows for each in row if each.is_clear)
         return sorted(found, key=lambda each: (each.p_value, -each.effect))
 
-    def direction(self, contrast: Contrast) -> str:
+    def direction(self, contrast: TraitContrast) -> str:
         return (
             f"“{self.classes[contrast.highest]}” {contrast.trait.more} than “{self.classes[contrast.lowest]}”"
         )
@@ -110,7 +110,7 @@ def contrasts(cohort: Cohort) -> Contrasts:
         *(each.tolist() for each in (highest, lowest, effects, _corrected_p(aligned, design))),
         strict=True,
     )
-    rows = [[Contrast(trait, span, *next(columns)) for span in spans] for trait in read]
+    rows = [[TraitContrast(trait, span, *next(columns)) for span in spans] for trait in read]
     return Contrasts(cohort.classes, spans, rows)
 
 
@@ -126,7 +126,7 @@ def summed(cohort: Cohort, spans: Sequence[Span]) -> Array:
 
 def per_step(counts: Array, settings: TBoFSettings) -> list[Array]:
     """Each cue's part of the last axis, over the steps that were observed. With none, NaN."""
-    return settings.split(_ratio(counts, steps_in(counts, settings)[..., None]))
+    return settings.split(ratio(counts, steps_in(counts, settings)[..., None]))
 
 
 def traits(counts: Array, settings: TBoFSettings) -> dict[Trait, Array]:
@@ -138,7 +138,7 @@ def traits(counts: Array, settings: TBoFSettings) -> dict[Trait, Array]:
 
     def rate(histogram: Array, width: float) -> Array:
         middles = (np.arange(histogram.shape[-1]) + 0.5) * width / settings.step_s
-        return _ratio(histogram @ middles, histogram.sum(axis=-1))
+        return ratio(histogram @ middles, histogram.sum(axis=-1))
 
     return {
         Trait("D", "Speed", speed, "moved faster"): rate(distance, settings.distance_bin),
@@ -163,20 +163,16 @@ def _corrected_p(aligned: Array, design: Design) -> Array:
     for label in range(design.labels.max() + 1):
         members = (labellings == label).astype(float)
         between += (members @ values) ** 2 / np.maximum(members @ known, 1)
-    shares = np.nan_to_num(_ratio(between, (values**2).sum(axis=0)))
+    shares = np.nan_to_num(ratio(between, (values**2).sum(axis=0)))
     weakest_first = np.argsort(shares[0], kind="stable")
     rivals = np.maximum.accumulate(shares[:, weakest_first], axis=1)
     p_values = (rivals >= shares[0, weakest_first] - 1e-9).mean(axis=0)
     return np.asarray(np.maximum.accumulate(p_values[::-1])[::-1][np.argsort(weakest_first)])
 
 
-def _ratio(top: Array, bottom: Array) -> Array:
-    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
-
-
 def _mean(values: Array) -> Array:
     """Of the known values in each column."""
-    return _ratio(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0))
+    return ratio(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0))
 
 
 def _means(values: Array, groups: Array) -> Array:
@@ -184,8 +180,8 @@ def _means(values: Array, groups: Array) -> Array:
 
 
 def _variance(residuals: Array, fitted: int) -> Array:
-    return _ratio(np.nansum(residuals**2, axis=0), np.isfinite(residuals).sum(axis=0) - fitted)
+    return ratio(np.nansum(residuals**2, axis=0), np.isfinite(residuals).sum(axis=0) - fitted)
 
 
 def _standard_error(values: Array) -> Array:
-    return np.asarray(np.sqrt(_ratio(_variance(values - _mean(values), 1), np.isfinite(values).sum(axis=0))))
+    return np.asarray(np.sqrt(ratio(_variance(values - _mean(values), 1), np.isfinite(values).sum(axis=0))))

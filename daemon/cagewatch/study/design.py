@@ -8,6 +8,8 @@ import numpy as np
 
 from cagewatch.values import Array
 
+ALPHA = 0.05  # A p-value below it counts as a difference.
+PERMUTATIONS = 999
 MOST_FOLDS, MANY_FOLDS = 40, 10  # With more animals than the first, as many folds as the second.
 
 

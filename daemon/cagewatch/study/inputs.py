@@ -1,12 +1,12 @@
 """Reads the recordings that a manifest lists, and lists all that is wrong."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 from cagewatch.behavior.tracks import Tracks
 from cagewatch.errors import InputError
 from cagewatch.formats.manifest import Entry
+from cagewatch.formats.mistakes import Mistakes
 from cagewatch.formats.tables import key
 from cagewatch.store.sources import entry_tracks
 from cagewatch.study.recordings import CHUNK_S, LONGEST_S, SAMPLED_S, Basis, Cohort, summarise
@@ -19,23 +19,20 @@ def check_design(manifest: Path, entries: Sequence[Entry], label: str) -> None:
     animals: dict[str, set[str]] = {}
     for entry in entries:
         animals.setdefault(label_of(entry, label), set()).add(entry.animal)
-    mistakes = []
+    mistakes = Mistakes(manifest)
     if len(entries) > MAX_RECORDINGS:
-        mistakes.append(
-            f"it has {len(entries)} recordings, and the limit is {MAX_RECORDINGS}. Split the study."
-        )
+        mistakes.add(f"it has {len(entries)} recordings, and the limit is {MAX_RECORDINGS}. Split the study.")
     if len(animals) > MAX_CLASSES:
-        mistakes.append(
+        mistakes.add(
             f"{label} has {len(animals)} values, and the limit is {MAX_CLASSES}. Name a column of groups."
         )
     else:
-        mistakes += [
-            f"too few animals: {name!r} has only one, and it cannot be both learned and tested. Add animals."
-            for name, members in animals.items()
-            if len(members) < 2
-        ]
-    if mistakes:
-        raise InputError("\n".join(f"{manifest}: {mistake}" for mistake in mistakes))
+        for name in (name for name, members in animals.items() if len(members) < 2):
+            mistakes.add(
+                f"too few animals: {name!r} has only one, and it cannot be both learned and tested. "
+                "Add animals."
+            )
+    mistakes.raise_any()
 
 
 def label_of(entry: Entry, label: str) -> str:
@@ -46,22 +43,13 @@ def label_of(entry: Entry, label: str) -> str:
 
 def read_cohort(manifest: Path, entries: Sequence[Entry], label: str, preset: str) -> Cohort:
     """Each entry names tracks, not a video."""
-    mistakes: list[str] = []
-
-    @contextmanager
-    def noted(entry: Entry) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            mistakes.append(f"{manifest}: row {entry.row}: {error}")
-
-    samples, recordings = {}, []
+    mistakes, samples, recordings = Mistakes(manifest), {}, []
     for entry in entries:
-        with noted(entry):
+        with mistakes.noted(entry.row):
             samples[entry.row] = Basis.of_one(next(own_tracks(entry)))
     basis = Basis.common(samples.values())
     for entry in (entry for entry in entries if entry.row in samples):
-        with noted(entry):
+        with mistakes.noted(entry.row):
             recording = summarise(
                 entry.tracks.name, entry.animal, label_of(entry, label), own_tracks(entry), basis
             )
@@ -73,11 +61,8 @@ def read_cohort(manifest: Path, entries: Sequence[Entry], label: str, preset: st
             recordings.append(recording)
     if basis.unit == "px" and (scaled := [row for row, own in samples.items() if own.calibrated]):
         bare = ", ".join(str(row) for row in samples if row not in scaled)
-        mistakes.append(
-            f"{manifest}: some rows have a scale, but not {bare}. Fill in px_per_cm for those too."
-        )
-    if mistakes:
-        raise InputError("\n".join(mistakes))
+        mistakes.add(f"some rows have a scale, but not {bare}. Fill in px_per_cm for those too.")
+    mistakes.raise_any()
     return Cohort.of(recordings, basis, SAMPLED_S if preset == "thesis" else LONGEST_S)
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
 from cagewatch.behavior.tbof import PRESETS, TBoFSettings, features
-from cagewatch.learning.model import MIN_COVERAGE, Model, coverage, gist, remoteness, softmax
+from cagewatch.learning.model import MIN_COVERAGE, CohortModel, coverage, gist, remoteness
 from cagewatch.learning.transfer.sample import Sample
 from cagewatch.study.recordings import CHUNK_S, Cohort
 from cagewatch.values import Array
@@ -28,7 +28,7 @@ CONFIDENCE_BINS = 10
 class LiveModel(NamedTuple):
     """The figures are of windows whose animal was held out, with each class weighing the same."""
 
-    model: Model
+    model: CohortModel
     window_s: float
     accuracy: float
     calibration_error: float
@@ -67,7 +67,7 @@ def live_model(
         remote[test] = remoteness(windows.counts[test], settings, known)
     probabilities = np.zeros_like(scores)
     for test in tests:
-        probabilities[test] = softmax(scores[test] * _sharpness(scores[~test], windows.where(~test)))
+        probabilities[test] = softmax(scores[test] * _sharpness(scores[~test], windows.where(~test)), axis=1)
 
     weights, offsets, known = _fit(windows, settings)
     sharpness, reach = _sharpness(scores, windows), max(MARGIN * np.quantile(remote, FAMILIAR), LEAST_REACH)
@@ -78,7 +78,7 @@ def live_model(
     )
     sample = Sample(traits.astype(np.float32), sharpness * scores[kept], truth, windows.animals[kept])
     calibrated = sharpness * weights, sharpness * offsets
-    model = Model(classes, settings, trained_on, *calibrated, known, float(reach), sample._asdict())
+    model = CohortModel(classes, settings, trained_on, *calibrated, known, float(reach), sample)
     right, confidence = scores.argmax(axis=1) == windows.labels, probabilities.max(axis=1)
     shares = windows.weights / windows.weights.sum()
     gaps = np.bincount((confidence * CONFIDENCE_BINS).astype(int), shares * (confidence - right))

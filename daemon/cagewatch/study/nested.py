@@ -18,7 +18,7 @@ RIDGES = (0.5, 3.0)  # Against a kernel whose mean diagonal is 1.
 TEMPERATURE = 0.07
 
 
-class Comparison(NamedTuple):
+class RecordingComparison(NamedTuple):
     """A way to compare recordings. Each matrix of squared distances in `parts` gets the same weight."""
 
     name: str
@@ -35,7 +35,9 @@ class HeldOut(NamedTuple):
     """For the first labelling, each comparison's share of the votes."""
 
 
-def held_out(comparisons: Sequence[Comparison], design: Design, labellings: Array) -> tuple[HeldOut, HeldOut]:
+def held_out(
+    comparisons: Sequence[RecordingComparison], design: Design, labellings: Array
+) -> tuple[HeldOut, HeldOut]:
     """With all the comparisons, and with only those that need no own baseline."""
     classes, folds = design.labels.max() + 1, design.folds()
     targets = np.eye(classes, dtype=np.float32)[labellings].transpose(1, 2, 0)  # Recording, class, labelling.
@@ -81,7 +83,7 @@ class _Labels:
         return np.einsum("rcl,rcl->l", guessed, self._goal) / spread, answer / spread
 
 
-def _kernel(comparison: Comparison, animals: Array, train: Array) -> Array:
+def _kernel(comparison: RecordingComparison, animals: Array, train: Array) -> Array:
     """Scaled and centred by the training recordings alone."""
     among = np.ix_(train, train)
     squared = np.mean([part / (part[among].mean() or 1) for part in comparison.parts], axis=0)

@@ -15,6 +15,7 @@ from cagewatch.behavior.tracks import NOWHERE, Tracks
 from cagewatch.behavior.windowing import Windowing
 from cagewatch.values import Array
 
+CUE_LETTERS = ("D", "DR", "P", "PR")  # The thesis's names for `tbof.CUES`.
 CHUNK_S = 5.0  # Longer chunks are sums of these.
 LONGEST_S = 86_400.0
 SAMPLED_S = 720  # The thesis compares the first 12 minutes.
@@ -61,7 +62,7 @@ class Basis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recording:
+class StudyRecording:
     """Time counts from the first frame in which the animal is known."""
 
     name: str
@@ -79,7 +80,9 @@ class Recording:
     """Likewise; all NaN if the basis has no body axis."""
 
 
-def summarise(name: str, animal: str, label: str, stretches: Iterable[Tracks], basis: Basis) -> Recording:
+def summarise(
+    name: str, animal: str, label: str, stretches: Iterable[Tracks], basis: Basis
+) -> StudyRecording:
     """From the tracks of one animal, beginning with a frame in which it is known."""
     scales = {scale: Windowing(settings, 1) for scale, settings in basis.scales().items()}
     chunks: dict[str, dict[int, Array]] = {scale: {} for scale in scales}
@@ -111,7 +114,7 @@ def summarise(name: str, animal: str, label: str, stretches: Iterable[Tracks], b
         for scale in scales
     }
     distance = columns["distance_cm" if basis.calibrated else "distance_px"]
-    return Recording(
+    return StudyRecording(
         name, animal, label, counts, distance[:length], columns["observed_s"][:length], places, headings_deg
     )
 
@@ -131,12 +134,12 @@ def _dense(chunks: dict[int, Array], length: int, settings: TBoFSettings) -> Arr
 class Cohort:
     """Recordings of one length."""
 
-    recordings: Sequence[Recording]
+    recordings: Sequence[StudyRecording]
     basis: Basis
     remarks: Sequence[str] = ()
 
     @classmethod
-    def of(cls, recordings: Sequence[Recording], basis: Basis, longest_s: float = LONGEST_S) -> "Cohort":
+    def of(cls, recordings: Sequence[StudyRecording], basis: Basis, longest_s: float = LONGEST_S) -> "Cohort":
         """Cut to the shortest, so that a longer session is not taken for another behavior."""
         lengths_s = [min(len(each.distance) * CHUNK_S, longest_s) for each in recordings]
         seconds, usual_s = round(min(lengths_s)), median(lengths_s)

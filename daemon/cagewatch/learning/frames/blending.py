@@ -12,7 +12,9 @@ from cagewatch.values import Array
 MOST_ROWS = 60_000
 HIDDEN, BATCH = 96, 256
 STEPS, TURNS = 1500, 30  # Of gradient descent in all, however many rows there are; and in how many goes.
-DECAY = 3.0
+DECAY = 3.0  # Scikit-learn's alpha.
+SCALING_ROWS = 5000  # Enough for each input's mean and deviation.
+LEAST_DEVIATION = np.float32(1e-3)  # Or a constant input would be divided by zero.
 
 
 def fit(dataset: Dataset, kind: str, seed: int) -> Blend:
@@ -24,10 +26,10 @@ def fit(dataset: Dataset, kind: str, seed: int) -> Blend:
 
 
 def _perceptron(rows: Array, truth: Array, exclusive: bool, seed: int) -> Perceptron:
-    some = rows[:: len(rows) // 5000 + 1]
+    some = rows[:: len(rows) // SCALING_ROWS + 1]
     known = np.maximum(np.isfinite(some).sum(axis=0), 1).astype(np.float32)
     mean = np.nansum(some, axis=0) / known
-    deviation = np.sqrt(np.nansum((some - mean) ** 2, axis=0) / known) + np.float32(1e-3)
+    deviation = np.sqrt(np.nansum((some - mean) ** 2, axis=0) / known) + LEAST_DEVIATION
     # A row for each behavior, and for none, so that there is an output for each whatever the data hold.
     behaviors, batch = truth.shape[1], min(BATCH, len(rows))
     targets = np.vstack([truth, np.eye(behaviors + (not exclusive), behaviors, dtype=bool)])
@@ -43,7 +45,6 @@ def _perceptron(rows: Array, truth: Array, exclusive: bool, seed: int) -> Percep
             late.append([each.copy() for each in (*model.coefs_, *model.intercepts_)])
     # The weights wander, and with them the thresholds that suit them. Their mean is steadier, and better.
     hidden, output, hidden_offset, output_offset = (np.mean(each, axis=0) for each in zip(*late, strict=True))
-    spread = np.eye(behaviors, dtype=np.float32)[
-        behaviors - model.n_outputs_ :
-    ]  # Two classes have one output.
+    # Two classes have one output.
+    spread = np.eye(behaviors, dtype=np.float32)[behaviors - model.n_outputs_ :]
     return Perceptron(mean, deviation, hidden, hidden_offset, output @ spread, output_offset @ spread)

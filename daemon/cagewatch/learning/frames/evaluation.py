@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from cagewatch.behavior.readouts import ratio
 from cagewatch.learning.frames.dataset import IDLE, Dataset, Example
 from cagewatch.learning.frames.model import FrameModel
-from cagewatch.learning.frames.scores import BoutScores, Compared, FrameScores, bout_scores, share
+from cagewatch.learning.frames.scores import BoutScores, Compared, FrameScores, bout_scores
 from cagewatch.learning.frames.training import train
 from cagewatch.values import Array
 
@@ -41,7 +42,7 @@ class Evaluation:
         f1 = np.array(
             [each.f1 for name, each in zip(self.behaviors, self.bouts, strict=True) if name != IDLE]
         )
-        return float(share(np.nansum(f1), np.isfinite(f1).sum()))
+        return float(ratio(np.nansum(f1), np.isfinite(f1).sum()))
 
     @cached_property
     def macro_f1s(self) -> Array:

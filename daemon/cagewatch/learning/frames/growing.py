@@ -8,13 +8,13 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 
 from cagewatch.learning.frames.dataset import Dataset
 from cagewatch.learning.frames.trees import UNKNOWN, Trees
-from cagewatch.learning.frames.windows import Windows, memories_for
+from cagewatch.learning.frames.windows import SignalWindows, memories_for
 from cagewatch.values import Array
 
 MOST_ROWS = 20_000  # Neighbouring ticks are nearly the same, so more add little.
 BALANCE = 0.5  # The power of its rarity by which a behavior is weighted. The thresholds do the rest.
 SCOUTED, USEFUL = 10_000, 150  # Boosting takes only the columns that a quick look at some rows finds best.
-BINS = 32
+BINS, BINNING_ROWS = 32, 4000  # Of each column; and about how many rows decide their edges.
 BOOSTING = {
     "max_iter": 60,
     "learning_rate": 0.15,
@@ -25,6 +25,7 @@ BOOSTING = {
     "l2_regularization": 5.0,
     "early_stopping": False,
 }
+SCOUT = {"n_estimators": 30, "min_samples_leaf": 10}
 FOREST = {"n_estimators": 60, "max_depth": 14, "min_samples_leaf": 10, "max_samples": 0.5}
 NEVER = -20.0  # The log odds of a behavior that the training data lack.
 CHUNK_TICKS = 128
@@ -77,7 +78,7 @@ def training_rows(
     share = most / max(sum(usable.sum() for _, usable in by_tick), 1)
     random, rows, truths = np.random.default_rng(seed), [], []
     for example, (truth, usable) in zip(dataset.examples, by_tick, strict=True):
-        windows, chosen = Windows(memories_s), usable & (random.random(usable.shape) < share)
+        windows, chosen = SignalWindows(memories_s), usable & (random.random(usable.shape) < share)
         for at in range(0, len(usable), CHUNK_TICKS):
             part = slice(at, at + CHUNK_TICKS)
             rows.append(windows.update(example.signals.values[part])[chosen[part]])
@@ -93,12 +94,14 @@ def _problems(truth: Array, exclusive: bool) -> Iterator[tuple[Array, Array]]:
 
 
 def _boost(rows: Array, labels: Array, weights: Array, seed: int) -> tuple[list[Tree], Array]:
-    scout = ExtraTreesClassifier(30, min_samples_leaf=10, random_state=seed)
+    scout = ExtraTreesClassifier(**SCOUT, random_state=seed)
     scout.fit(rows[:SCOUTED], labels[:SCOUTED], weights[:SCOUTED] ** 2)
     useful = np.argsort(-scout.feature_importances_, kind="stable")[:USEFUL]
     rows = rows[:, useful]
     # scikit-learn would bin the rows itself, but with weights that takes it longer than the boosting.
-    edges = np.nanquantile(rows[:: len(rows) // 4000 + 1], np.linspace(0, 1, BINS + 1)[1:-1], axis=0).T
+    edges = np.nanquantile(
+        rows[:: len(rows) // BINNING_ROWS + 1], np.linspace(0, 1, BINS + 1)[1:-1], axis=0
+    ).T
     edges = np.nan_to_num(edges).astype(np.float32)
     codes = np.array([*map(np.searchsorted, edges, rows.T)], float).T
     codes[np.isnan(rows)] = np.nan

@@ -13,12 +13,13 @@ from cagewatch.learning.frames.dataset import Task
 from cagewatch.learning.frames.decoder import Decoder, Decoding
 from cagewatch.learning.frames.scorers import Scorer, Stored, restore
 from cagewatch.learning.frames.signals import Senses, Signalled, Signals
-from cagewatch.learning.model_file import Contents, pack, read
+from cagewatch.learning.model_file import Contents, pack, read, under
 from cagewatch.learning.transfer.sample import Sample
 from cagewatch.values import Array
 
 KIND = "frames"
 CHUNK_TICKS = 128  # At a time, so that the windows stay in the processor's cache.
+NO_BODY = "it measures in body lengths, which tracks of a centre alone lack. Train it on such tracks"
 
 
 class Judged(NamedTuple):
@@ -60,7 +61,7 @@ class FrameModel:
         if senses.social and animals < 2:
             return "it was trained on several animals together, and here is one. Train it on single animals"
         if senses.unit == "body" and not body:
-            return "it measures in body lengths, which tracks of a centre alone lack. Train it on such tracks"
+            return NO_BODY
         if senses.unit == "cm" and not cm:
             return "it measures in cm, and there is no scale. Give px_per_cm or a calibration"
         if senses.looks and not looks:
@@ -73,7 +74,8 @@ class FrameModel:
         """Judged by a stretch in which an animal is known; any other passes."""
         if tracks.known.any():
             has = (bool(np.isfinite(each).any()) for each in (tracks.body, tracks.centre_cm, tracks.looks))
-            if reason := self.misfit(tracks.layout.points, len(tracks.layout.animals), *has):
+            reason = self.misfit(tracks.layout.points, len(tracks.layout.animals), *has)
+            if reason := reason or unit_misfit(self.senses.unit, tracks):
                 raise InputError(f"{source}: the model does not fit: {reason}.")
 
     def to_bytes(self) -> bytes:
@@ -104,24 +106,33 @@ class FrameModel:
 
     @classmethod
     def of(cls, contents: Contents) -> "FrameModel":
-        def part(prefix: str) -> dict[str, Array]:
-            arrays = contents.arrays.items()
-            return {name.removeprefix(prefix): array for name, array in arrays if name.startswith(prefix)}
-
-        said = contents.description
+        said, arrays = contents.description, contents.arrays
         if said["signals_version"] != signals.VERSION:
             raise ValueError("a newer cagewatch made it")
         model = cls(
             Senses(**said["senses"] | {"points": tuple(said["senses"]["points"])}),
             Task(tuple(map(str, said["classes"])), bool(said["exclusive"]), bool(said["per_animal"])),
-            restore(Stored(**said["scorer"], arrays=part("scorer."))),
+            restore(Stored(**said["scorer"], arrays=under("scorer.", arrays))),
             Decoder(**said["decoder"] | {"biases": tuple(said["decoder"]["biases"])}),
             str(said["trained_on"]),
-            Sample(**sample) if (sample := part("sample.")) else None,
-            cls.of(Contents(KIND, said["portable"], part("portable."))) if said["portable"] else None,
+            Sample(**sample) if (sample := under("sample.", arrays)) else None,
+            cls.of(Contents(KIND, said["portable"], under("portable.", arrays)))
+            if said["portable"]
+            else None,
         )
         model.start().update(signals.blank(model.senses))  # Whatever does not fit together shows now.
         return model
+
+
+def unit_misfit(unit: str, tracks: Tracks) -> str | None:
+    """Why a model of either kind that measures in `unit` cannot judge these, with the remedy."""
+    if unit == "cm" and np.isnan(tracks.centre_cm).all():
+        return "it measures in cm, and there is no scale. Give --px-per-cm"
+    if unit == "body" and np.isnan(tracks.body).all():
+        return NO_BODY
+    if unit == "px" and tracks.layout.unit != "px":
+        return "it measures in pixels, and the tracks are in cm. Train it with px_per_cm"
+    return None
 
 
 def load_frame_model(path: Path | str) -> FrameModel:

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from cagewatch.learning.frames.dataset import Dataset
+from cagewatch.learning.model_file import prefixed, under
 from cagewatch.values import Array
 
 Step = Callable[[Array], Array]
@@ -20,13 +21,11 @@ class Stored(NamedTuple):
     def wrapping(self, inner: "Stored", prefix: str) -> "Stored":
         """With the scorer that this one adds to. `prefix` goes before the names of that one's arrays."""
         settings = {**self.settings, "kind": inner.kind, "settings": inner.settings}
-        arrays = {prefix + name: array for name, array in inner.arrays.items()}
-        return Stored(self.kind, settings, {**arrays, **self.arrays})
+        return Stored(self.kind, settings, {**prefixed(prefix, inner.arrays), **self.arrays})
 
     def inner(self, prefix: str) -> "Stored":
         """What `wrapping` was given."""
-        arrays = {name.removeprefix(prefix): a for name, a in self.arrays.items() if name.startswith(prefix)}
-        return Stored(self.settings["kind"], self.settings["settings"], arrays)
+        return Stored(self.settings["kind"], self.settings["settings"], under(prefix, self.arrays))
 
 
 class Scorer(Protocol):
@@ -40,7 +39,7 @@ class Scorer(Protocol):
     def stored(self) -> Stored: ...
 
 
-class Kind(NamedTuple):
+class ScorerKind(NamedTuple):
     """`trainer` has `fit(dataset, kind, seed) -> Scorer`, and `runner` has `restore(stored) -> Scorer`."""
 
     trainer: str | None
@@ -51,17 +50,17 @@ class Kind(NamedTuple):
 
 
 DEFAULT = "blend"
-_TREES = Kind("frames.growing", "frames.trees")
-_NETWORK = Kind("networks.training", "networks.running", 1, 4)
+_TREES = ScorerKind("frames.growing", "frames.trees")
+_NETWORK = ScorerKind("networks.training", "networks.running", 1, 4)
 KINDS = {
-    "blend": Kind("frames.blending", "frames.blend", 3, 3),
+    "blend": ScorerKind("frames.blending", "frames.blend", 3, 3),
     "boosting": _TREES,
     "forest": _TREES,
     "lstm": _NETWORK,
     "bilstm": _NETWORK,
     "tcn": _NETWORK,
-    "context": Kind(None, "frames.context"),
-    "adapted": Kind(None, "transfer.adapted"),
+    "context": ScorerKind(None, "frames.context"),
+    "adapted": ScorerKind(None, "transfer.adapted"),
 }
 
 

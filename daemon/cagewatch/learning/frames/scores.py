@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cagewatch.behavior.readouts import ratio
 from cagewatch.learning.frames.decoder import f1_scores
+from cagewatch.learning.transfer.sample import spread_over
 from cagewatch.values import Array
 
 LEAST_IOU = 0.5  # From this share of their union in common, no bout can match two.
@@ -28,7 +30,7 @@ class Compared(NamedTuple):
     def some_frames(self, most: int) -> Array:
         """Labelled ones, evenly spread, for an ethogram."""
         labelled = np.flatnonzero(self.fold >= 0)
-        return labelled[np.linspace(0, len(labelled) - 1, min(most, len(labelled))).round().astype(int)]
+        return labelled[spread_over(len(labelled), most)]
 
 
 class BoutScores(NamedTuple):
@@ -42,7 +44,7 @@ class BoutScores(NamedTuple):
 
     @property
     def f1(self) -> float:
-        return float(share(2 * self.matched, self.labelled + self.found))
+        return 2 * self.matched / (self.labelled + self.found or np.nan)
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,11 @@ class FrameScores:
 
     @property
     def precision(self) -> Array:
-        return share((self.truth & self.found).sum(axis=0), self.found.sum(axis=0))
+        return ratio((self.truth & self.found).sum(axis=0), self.found.sum(axis=0))
 
     @property
     def recall(self) -> Array:
-        return share((self.truth & self.found).sum(axis=0), self.frames)
+        return ratio((self.truth & self.found).sum(axis=0), self.frames)
 
     @property
     def macro_f1(self) -> float:
@@ -85,7 +87,7 @@ class FrameScores:
     @property
     def proportional_f1(self) -> float:
         """The paper gives no formula, only that rare behaviors weigh more: here, by one over their frames."""
-        return self._mean(np.nan_to_num(share(1, self.frames)))
+        return self._mean(np.nan_to_num(ratio(np.array(1), self.frames)))
 
     @property
     def unanswered(self) -> int:
@@ -106,11 +108,7 @@ class FrameScores:
         return np.array(rows)
 
     def _mean(self, weights: Array) -> float:
-        return float(share(np.nansum(self.f1 * weights), weights.sum()))
-
-
-def share(part: Array | float, whole: Array | float) -> Array:
-    return np.asarray(part / np.where(whole, whole, np.nan))
+        return float(ratio(np.nansum(self.f1 * weights), weights.sum()))
 
 
 def bout_scores(compared: Sequence[Compared], behavior: int) -> BoutScores:

@@ -20,6 +20,8 @@ LONGEST_AGE_S = 10.0
 LONGEST_STEP_S = 1.1  # A speed is taken over at most so long.
 LAGS = (1, 2, 7)  # Ticks over which the shift of a pair is taken.
 HISTORY = max(LAGS)
+SLOWEST, FASTEST = 0.1, 10.0  # Of `Senses.pace`. The cost of running grows with it.
+LOG_FLOOR = 0.05  # Added before a logarithm is taken: a smaller size is mostly a tracker's jitter.
 UNSEEN_S = 30.0  # With no point seen for longer, nothing is said of an animal.
 
 
@@ -39,7 +41,7 @@ class Senses:
     """How many times as large they are, in `unit`."""
 
     def __post_init__(self) -> None:
-        if not (0.1 <= self.pace <= 10 and 0 < self.size < np.inf):
+        if not (SLOWEST <= self.pace <= FASTEST and 0 < self.size < np.inf):
             raise ValueError("its pace or size is out of range")
 
 
@@ -89,10 +91,8 @@ class _State:
         lengths = {"cm": Rules.body_cm, "px": Rules.body_px}
         known = ticks.body > 0
         usual = np.where(known, ticks.body, 0).sum(axis=1) / known.sum(axis=1)
-        self._length = (usual if senses.unit == "body" else np.full_like(usual, lengths[senses.unit]))[
-            :, None
-        ]
-        self._length = self._length * senses.size
+        length = usual if senses.unit == "body" else np.full_like(usual, lengths[senses.unit])
+        self._length = length[:, None] * senses.size
         age_s = ticks.frame_s[:, None, None] - ticks.seen_s
         self._fresh, self._age_s = age_s < TICK_S / 2, np.minimum(age_s, LONGEST_AGE_S)
         self._now = np.where(self._fresh, ticks.places, np.nan)
@@ -208,7 +208,7 @@ def _change(series: Array) -> Array:
 
 def _log(size: Array) -> Array:
     """So that a point's leap does not swamp an average, and stillness is told from creeping."""
-    return np.log(size + 0.05)
+    return np.log(size + LOG_FLOOR)
 
 
 def blank(senses: Senses) -> Tracks:

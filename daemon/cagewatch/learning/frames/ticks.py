@@ -10,7 +10,7 @@ from cagewatch.values import Array
 
 TICK_S = 0.1
 GAP_TICKS = 25  # After longer without a frame, ticks stop until the next.
-STAMP_ERROR_S = 1e-4
+STAMP_ERROR_S = 1e-4  # A rounded stamp may fall so much short of its tick.
 
 
 def tick_of(time_s: Array) -> Array:

@@ -10,6 +10,8 @@ from cagewatch.values import Array
 
 UNKNOWN = np.float32(1e30)
 ROWS = 128  # At a time, so that the nodes being visited stay in the processor's cache.
+LEAST_SHARE = 1e-3  # Of a forest's votes, so that its log odds stay finite.
+DEEPEST = 64  # No trained tree is so deep, and a damaged file must not keep a worker busy.
 ARRAYS = ("roots", "column", "threshold", "left", "value", "offset")
 
 
@@ -42,7 +44,7 @@ class Trees:
         )
         if self.kind == "boosting":
             return sums
-        shares = sums.clip(1e-3, 1 - 1e-3)
+        shares = sums.clip(LEAST_SHARE, 1 - LEAST_SHARE)
         return np.log(shares if self.exclusive else shares / (1 - shares))
 
     def _sum(self, rows: Array) -> Array:
@@ -63,4 +65,6 @@ class Trees:
 def restore(stored: Stored) -> Trees:
     memories_s, depth, exclusive = (stored.settings[key] for key in ("memories_s", "depth", "exclusive"))
     arrays = {name: stored.arrays[name] for name in ARRAYS}
-    return Trees(stored.kind, tuple(memories_s), min(int(depth), 64), exclusive=bool(exclusive), **arrays)
+    return Trees(
+        stored.kind, tuple(memories_s), min(int(depth), DEEPEST), exclusive=bool(exclusive), **arrays
+    )

@@ -9,9 +9,9 @@ from cagewatch.values import Array
 
 MEMORIES_S = (0.2, 0.7, 2.5, 8.0, 30.0)
 CLIP_MEMORIES = 4  # A model remembers at most this share of its clips, or it would learn how long they are.
-FORGOTTEN = 1e-3
+FORGOTTEN = 1e-3  # Once its known values have faded to this weight, a window is unknown.
 ROUNDING = 1e-9  # A smaller variance is none.
-BLOCK = 16
+BLOCK = 16  # Ticks that one product of matrices filters.
 
 
 def memories_for(clip_s: float, among: tuple[float, ...] = MEMORIES_S) -> tuple[float, ...]:
@@ -45,7 +45,7 @@ class Fading:
         return sums.reshape(-1, *series.shape)
 
 
-class Windows:
+class SignalWindows:
     """Takes values by tick, animal and signal, in stretches."""
 
     def __init__(self, memories_s: tuple[float, ...]) -> None:
@@ -72,7 +72,7 @@ def standardised(rows: Array, mean: Array, deviation: Array, farthest: float) ->
 
 def on_windows(memories_s: tuple[float, ...], odds: Callable[[Array], Array]) -> Callable[[Array], Array]:
     """A scorer's step, from a function of rows of windows."""
-    windows = Windows(memories_s)
+    windows = SignalWindows(memories_s)
 
     def step(values: Array) -> Array:
         rows = windows.update(values)

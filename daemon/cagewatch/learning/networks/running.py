@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from cagewatch.learning.frames.scorers import Step, Stored
+from cagewatch.learning.model_file import under
 from cagewatch.values import Array
 
 LEAK = 0.1  # The slope of the leaky ReLU below zero.
@@ -60,10 +61,7 @@ class Network:
 
     def _reader(self, way: int) -> Step:
         """One direction's share of the log odds."""
-        prefix = f"{way}."
-        weights = {
-            name.removeprefix(prefix): a for name, a in self.weights.items() if name.startswith(prefix)
-        }
+        weights = under(f"{way}.", self.weights)
         first, second, last = (_linear(weights, name) for name in ("first", "second", "last"))
         core = (_Convolving if self.kind == "tcn" else _Recurring)(weights, self.memory)
         return lambda values: last(core.update(_leaky(second(_leaky(first(self.scaling.inputs(values)))))))

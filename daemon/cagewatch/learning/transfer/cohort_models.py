@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cagewatch.behavior.tbof import TBoFSettings, features
-from cagewatch.learning.model import Model, gist, remoteness
-from cagewatch.learning.transfer.correction import Evidence, correction_from, matched, remark
+from cagewatch.learning.model import CohortModel, gist, remoteness
+from cagewatch.learning.transfer.correction import LabelEvidence, correction_from, matched, remark
 from cagewatch.learning.transfer.sample import Sample, spread_over
 from cagewatch.learning.transfer.scales import CHANGE_NATS, mismatch_with
 from cagewatch.learning.transfer.target import Adaptation
@@ -17,25 +17,26 @@ SIZES = 2 ** np.linspace(-2, 2, 13)
 MOST_WINDOWS = 1000
 STRANGE = 0.05  # With a larger share of unfamiliar windows, the model has to get to know the new ones.
 ABOVE_CHANCE = 0.1  # By so much its macro F1 on them must be, for that.
+LEAST_SPREAD = 1e-3  # Identical windows would leave none.
 WINDOWS_WORTH = 5.0  # A recording's windows are worth so many separate labels.
 
 Counted = Mapping[float, Sequence[Array]]
 """For each of `sizes`: for each recording, the counts of its windows."""
 
 
-def sizes(model: Model, labelled: bool) -> dict[float, TBoFSettings]:
+def sizes(model: CohortModel, labelled: bool) -> dict[float, TBoFSettings]:
     """Only labels can tell a smaller stride from an ill animal, so without them the bins stay."""
     factors = SIZES.tolist() if labelled and model.sample else [1.0]
     return {each: model.tbof.in_unit(model.tbof.unit, each) for each in factors}
 
 
 def adapt(
-    source: Model, counted: Counted, animals: Sequence[str], labels: Sequence[str] | None
-) -> Adaptation[Model]:
+    source: CohortModel, counted: Counted, animals: Sequence[str], labels: Sequence[str] | None
+) -> Adaptation[CohortModel]:
     lengths = np.array([*map(len, counted[1.0])])
     kept = spread_over(lengths.sum(), MOST_WINDOWS)
     counts = {size: np.vstack(each)[kept] for size, each in counted.items()}
-    sample = Sample(**source.sample) if source.sample else None
+    sample = source.sample
     if labels is None:
         if not sample:
             return Adaptation(
@@ -48,9 +49,9 @@ def adapt(
     truth = np.array(labels)[recordings, None] == source.classes
     weights, groups = WINDOWS_WORTH / np.bincount(recordings)[recordings], np.array(animals)[recordings]
 
-    def evidence_of(model: Model, size: float) -> Evidence:
+    def evidence_of(model: CohortModel, size: float) -> LabelEvidence:
         rows = features(counts[size], model.tbof)
-        return Evidence(rows, rows @ model.weights.T + model.offsets, truth, weights, groups, True)
+        return LabelEvidence(rows, rows @ model.weights.T + model.offsets, truth, weights, groups, True)
 
     model, remarks = source, []
     size = _best_size(lambda each: evidence_of(source, each), sample, [*counts]) if sample else 1.0
@@ -65,7 +66,9 @@ def adapt(
     return Adaptation(model, remarks + said)
 
 
-def _best_size(evidence_at: Callable[[float], Evidence], sample: Sample, options: Sequence[float]) -> float:
+def _best_size(
+    evidence_at: Callable[[float], LabelEvidence], sample: Sample, options: Sequence[float]
+) -> float:
     """That which makes each class most like itself in training, if the labels bear it out."""
     classes = np.flatnonzero(evidence_at(1.0).truth.any(axis=0) & sample.truth.any(axis=0))
     mismatches = {at: mismatch_with(sample.traits[sample.truth[:, at]]) for at in classes}
@@ -78,16 +81,15 @@ def _best_size(evidence_at: Callable[[float], Evidence], sample: Sample, options
     return best if evidence_at(best).surprise() + CHANGE_NATS < evidence_at(1.0).surprise() else 1.0
 
 
-def _corrected(model: Model, evidence: Evidence, method: str) -> Adaptation[Model]:
+def _corrected(model: CohortModel, evidence: LabelEvidence, method: str) -> Adaptation[CohortModel]:
     """The features share one spread, so that the noise of a rare bin stays small."""
     mean = evidence.traits.mean(axis=0)
-    spread = max(float(np.sqrt(evidence.traits.var(axis=0).mean())), 1e-3)
+    spread = max(float(np.sqrt(evidence.traits.var(axis=0).mean())), LEAST_SPREAD)
     found = correction_from(evidence, (evidence.traits - mean) / spread, len({*evidence.groups}))
     if found:
         weights, offsets = found.weights.T / spread, found.offsets - mean @ found.weights / spread
-        sample = {**model.sample}
-        if sample:
-            sample["odds"] = sample["odds"] + sample["traits"] @ weights.T + offsets
+        if sample := model.sample:
+            sample = sample._replace(odds=sample.odds + sample.traits @ weights.T + offsets)
         model = replace(
             model, weights=model.weights + weights, offsets=model.offsets + offsets, sample=sample
         )

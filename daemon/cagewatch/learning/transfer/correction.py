@@ -25,7 +25,7 @@ WORST_SURPRISE = 4.0  # In nats. A label may be wrong.
 LEAST_SPREAD = 0.01
 
 
-class Evidence(NamedTuple):
+class LabelEvidence(NamedTuple):
     """A row for each labelled moment."""
 
     traits: Array
@@ -38,9 +38,9 @@ class Evidence(NamedTuple):
     """The rows of one may be alike, and so are held out together."""
     exclusive: bool
 
-    def where(self, chosen: Array) -> "Evidence":
+    def where(self, chosen: Array) -> "LabelEvidence":
         traits, odds, truth, weights, groups = (each[chosen] for each in self[:5])
-        return Evidence(traits, odds, truth, weights, groups, self.exclusive)
+        return LabelEvidence(traits, odds, truth, weights, groups, self.exclusive)
 
     def decided(self, odds: Array) -> Array:
         return odds.argmax(axis=1)[:, None] == np.arange(odds.shape[1]) if self.exclusive else odds > 0
@@ -97,16 +97,16 @@ def spread_of(traits: Array) -> tuple[Array, Array]:
     return known.mean(axis=0).filled(0), np.maximum(known.std(axis=0).filled(1), LEAST_SPREAD)
 
 
-def matched(sample: Sample, target: Array, exclusive: bool) -> Evidence:
+def matched(sample: Sample, target: Array, exclusive: bool) -> LabelEvidence:
     """The training sample, weighted by Kernel Mean Matching to resemble the traits of the target."""
     mean, spread = spread_of(sample.traits)
     old, new = (standardised(each, mean, spread, SPREADS) for each in (sample.traits, target))
     weights = matching_weights(old, new)
-    evidence = Evidence(sample.traits, sample.odds, sample.truth, weights, sample.animal, exclusive)
+    evidence = LabelEvidence(sample.traits, sample.odds, sample.truth, weights, sample.animal, exclusive)
     return evidence.where(weights > 0)
 
 
-def correction_from(evidence: Evidence, standard: Array, animals: int) -> Correction | None:
+def correction_from(evidence: LabelEvidence, standard: Array, animals: int) -> Correction | None:
     """None unless it clearly helps. `standard` are its traits, standardised, of so many `animals`."""
     _, groups = np.unique(evidence.groups, return_inverse=True)
     if evidence.one_sided or groups.max() + 1 < LEAST_GROUPS:
@@ -125,7 +125,7 @@ def correction_from(evidence: Evidence, standard: Array, animals: int) -> Correc
     return found
 
 
-def surely_better(evidence: Evidence, odds: Array, animals: int) -> bool:
+def surely_better(evidence: LabelEvidence, odds: Array, animals: int) -> bool:
     """Than the evidence's own odds."""
     _, groups = np.unique(evidence.groups, return_inverse=True)
     count = groups.max() + 1
@@ -134,7 +134,7 @@ def surely_better(evidence: Evidence, odds: Array, animals: int) -> bool:
     return bool(np.quantile(gains, 1 - SURE) > WORTHWHILE + QUIRK / animals)
 
 
-def _fit(rows: Array, evidence: Evidence, cost: float) -> Array:
+def _fit(rows: Array, evidence: LabelEvidence, cost: float) -> Array:
     """By column of `rows` and behavior. A behavior that the labels lack stays as it is."""
     gram, costs = aslinearoperator(rows) @ aslinearoperator(rows.T), cost * evidence.stakes()
     odds, truth, duals = evidence.odds, evidence.truth, np.zeros(evidence.odds.shape)

@@ -9,10 +9,11 @@ import numpy as np
 from cagewatch.learning.frames.dataset import signalled
 from cagewatch.learning.frames.decoder import shares
 from cagewatch.learning.frames.model import FrameModel
+from cagewatch.learning.frames.signals import FASTEST, SLOWEST
 from cagewatch.learning.frames.windows import standardised
 from cagewatch.learning.transfer.adapted import SPREADS, Adapted
 from cagewatch.learning.transfer.correction import (
-    Evidence,
+    LabelEvidence,
     correction_from,
     matched,
     remark,
@@ -20,7 +21,7 @@ from cagewatch.learning.transfer.correction import (
     surely_better,
 )
 from cagewatch.learning.transfer.sample import SAMPLED, spread_over, traits_at
-from cagewatch.learning.transfer.scales import Scale, best_scale, mismatch_with
+from cagewatch.learning.transfer.scales import Rescaling, best_scale, mismatch_with
 from cagewatch.learning.transfer.target import Adaptation, Target
 from cagewatch.values import Array
 
@@ -28,19 +29,18 @@ EXCERPT_S, EXCERPTS = 20.0, 45  # So much of the tracks stands for them all.
 WARM_UP_S = 30.0  # A model runs for so long before a label, as its windows must fill.
 ALIKE_S = 2.0  # The labelled frames within so long are worth one label.
 GROUP_S = 6.0  # And those within so long are held out together.
-ROW_S, MOST_ROWS = 0.1, 3000
+ROW_S, MOST_ROWS = 0.1, 3000  # The SVM gets a row for each tick's length of labels, up to so many.
 LEAST_PROBABILITY = 1e-6
-ODDER = 0.5
-LEAST_SHARE = 0.01
-PACES = (0.1, 10.0)
+ODDER = 0.5  # The most by which a change that no label confirms may raise `_oddness`.
+LEAST_SHARE = 0.01  # Of the time. Between smaller shares, a factor means nothing.
 
 
 def adapt(source: FrameModel, targets: Sequence[Target]) -> Adaptation[FrameModel]:
     excerpts, labelled = _excerpts(targets), _labelled_parts(targets, WARM_UP_S)
     evidence_at = cache(lambda scale: _evidence(_scaled(source, scale), labelled))
-    count = round(evidence_at(Scale()).weights.sum()) if labelled else 0
-    telling = count > 0 and not evidence_at(Scale()).one_sided
-    model, scale, remarks = source, Scale(), []
+    count = round(evidence_at(Rescaling()).weights.sum()) if labelled else 0
+    telling = count > 0 and not evidence_at(Rescaling()).one_sided
+    model, scale, remarks = source, Rescaling(), []
     if count and not telling:
         remarks.append("The labels all say the same, so they were not used. Label other behaviors too.")
     animals = len({each.animal for each in labelled})
@@ -51,20 +51,22 @@ def adapt(source: FrameModel, targets: Sequence[Target]) -> Adaptation[FrameMode
         search = partial(best_scale, mismatch, sized=source.senses.unit != "body", animals=counts)
         scale = search(None)
         if telling:
-            suggested, scale = scale != Scale(), search(lambda each: evidence_at(each).surprise())
-            if not (suggested or surely_better(evidence_at(Scale()), evidence_at(scale).odds, animals)):
-                scale = Scale()
-        elif scale != Scale():
+            suggested, scale = scale != Rescaling(), search(lambda each: evidence_at(each).surprise())
+            if not (suggested or surely_better(evidence_at(Rescaling()), evidence_at(scale).odds, animals)):
+                scale = Rescaling()
+        elif scale != Rescaling():
             # Nothing can confirm it, so at least it must not wipe out a behavior, or find it everywhere.
             usual = shares(source.sample.odds, source.task.exclusive).mean(axis=0)
-            before, after = (_oddness(_scaled(source, each), excerpts, usual) for each in (Scale(), scale))
-            scale = scale if after < before + ODDER else Scale()
-    if scale != Scale():
+            before, after = (
+                _oddness(_scaled(source, each), excerpts, usual) for each in (Rescaling(), scale)
+            )
+            scale = scale if after < before + ODDER else Rescaling()
+    if scale != Rescaling():
         model = _scaled(source, scale)
         size = f" and {2**scale.size:.2g} times as large" if scale.size else ""
         remarks.append(f"The animals are taken to be {2**scale.pace:.2g} times as fast{size} as before.")
         if telling:
-            before, after = (each.f1(each.odds) for each in map(evidence_at, (Scale(), scale)))
+            before, after = (each.f1(each.odds) for each in map(evidence_at, (Rescaling(), scale)))
             remarks[-1] += f" Macro F1 on the labels goes from {before:.2f} to {after:.2f}."
         else:
             remarks[-1] += " No labels confirm that: animals that merely move more or less look the same."
@@ -90,9 +92,9 @@ def probabilities_of(model: FrameModel, target: Target) -> Array:
     return model.start().judge(signalled(target.stretches(), model.senses)[2]).probabilities
 
 
-def _scaled(model: FrameModel, scale: Scale) -> FrameModel:
+def _scaled(model: FrameModel, scale: Rescaling) -> FrameModel:
     senses = model.senses
-    pace = float(np.clip(senses.pace * 2**scale.pace, *PACES))
+    pace = float(np.clip(senses.pace * 2**scale.pace, SLOWEST, FASTEST))
     return replace(model, senses=replace(senses, pace=pace, size=senses.size * 2**scale.size))
 
 
@@ -134,7 +136,7 @@ def _labelled_parts(targets: Sequence[Target], margin_s: float) -> list[Target]:
     return [part for target in targets if target.labelled.any() for part in parts(target)]
 
 
-def _evidence(model: FrameModel, parts: Sequence[Target]) -> Evidence:
+def _evidence(model: FrameModel, parts: Sequence[Target]) -> LabelEvidence:
     """The rows are the same whatever the model, so that models can be compared on them."""
     columns: list[tuple[Array, ...]] = []
     for number, part in enumerate(parts):
@@ -156,6 +158,6 @@ def _evidence(model: FrameModel, parts: Sequence[Target]) -> Evidence:
         _, cell, alike = np.unique(time_s[frames] // ALIKE_S, return_inverse=True, return_counts=True)
         groups = number + 1j * (time_s[frames] // GROUP_S)
         columns.append((traits, odds, part.truth[frames, subjects], 1 / alike[cell], groups))
-    evidence = Evidence._make((*map(np.concatenate, zip(*columns, strict=True)), model.task.exclusive))
+    evidence = LabelEvidence._make((*map(np.concatenate, zip(*columns, strict=True)), model.task.exclusive))
     kept = spread_over(len(evidence.odds), MOST_ROWS)
     return evidence._replace(weights=evidence.weights * len(evidence.odds) / len(kept)).where(kept)

@@ -15,6 +15,7 @@ from cagewatch.values import Array
 STRETCH_S = 3.0
 APART_S = 6.0  # Between their starts.
 MARGIN_S = 1.0  # Round what is labelled already.
+LEAST_SEEN = 0.5  # Of a stretch. With less, there is little to label.
 LEAST_DOUBT = 0.05  # A model can be sure and wrong.
 
 
@@ -68,7 +69,7 @@ def _stretches(model: FrameModel, number: int, target: Target) -> Iterator[tuple
     for cell, frames in zip(cells, map(slice, starts, [*starts[1:], None]), strict=True):
         start_s, stop_s = max(cell * STRETCH_S, time_s[0]), min((cell + 1) * STRETCH_S, time_s[-1])
         fresh, seen = done_s[done_s.searchsorted(start_s - MARGIN_S)] >= stop_s + MARGIN_S, judged[frames]
-        if fresh and seen.mean() >= 0.5 and stop_s - start_s >= STRETCH_S / 2:
+        if fresh and seen.mean() >= LEAST_SEEN and stop_s - start_s >= STRETCH_S / 2:
             usual, doubt = chances[frames][seen].mean(axis=0), doubts[frames][seen].mean()
             guess = task.behaviors[usual.argmax()] if task.exclusive or usual.max() > 0.5 else IDLE
             yield Proposal(number, float(start_s), float(stop_s), guess, float(doubt)), usual

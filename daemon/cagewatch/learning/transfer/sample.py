@@ -7,7 +7,7 @@ import numpy as np
 
 from cagewatch.learning.frames.dataset import Example
 from cagewatch.learning.frames.decoder import Decoder, Decoding, Trial
-from cagewatch.learning.frames.windows import Windows
+from cagewatch.learning.frames.windows import SignalWindows
 from cagewatch.values import Array
 
 MEMORY_S = 2.0  # A model file relies on it.
@@ -31,9 +31,9 @@ def spread_over(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def tracing() -> Windows:
+def tracing() -> SignalWindows:
     """It gives the traits of a moment: the signals, and their recent means and deviations."""
-    return Windows((MEMORY_S,))
+    return SignalWindows((MEMORY_S,))
 
 
 def traits_at(values: Array, chosen: Array) -> Array:

@@ -16,7 +16,7 @@ CHANGE_NATS = 2.0  # The evidence that any change needs, as animals differ anywa
 ANIMAL_MISMATCH = 0.012  # That of one animal with many of its kind, as rats show it.
 
 
-class Scale(NamedTuple):
+class Rescaling(NamedTuple):
     pace: float = 0.0
     size: float = 0.0
 
@@ -35,41 +35,45 @@ def mismatch_with(source: Array) -> Callable[[Array], float]:
 
 
 def best_scale(
-    mismatch: Callable[[Scale], float],
-    surprise: Callable[[Scale], float] | None,
+    mismatch: Callable[[Rescaling], float],
+    surprise: Callable[[Rescaling], float] | None,
     sized: bool,
     animals: tuple[int, int],
-) -> Scale:
+) -> Rescaling:
     """The unlabelled tracks suggest one by their `mismatch`, and any labels have a say by their `surprise`.
 
     Both are called often, so cache them. Unless `sized`, only the pace changes.
     `animals` counts those in training and now: few prove little.
     """
     # Smaller and faster can look alike, so each is tried by itself first.
-    alone = [_descended(mismatch, Scale(), [way]) for way in ((1, 0), (0, 1))[: 1 + sized]]
+    alone = [_descended(mismatch, Rescaling(), [way]) for way in ((1, 0), (0, 1))[: 1 + sized]]
     best = min(alone, key=mismatch)
     best = _descended(mismatch, best, [(1, 0), (0, 1), (1, -1)]) if sized else best
-    options = [Scale(), *alone, best]
+    options = [Rescaling(), *alone, best]
     if surprise:
         options += [best._replace(pace=best.pace + step) for step in NEARBY]
         options += [best._replace(size=best.size + step) for step in NEARBY if sized]
     unexplained = max(mismatch(best), ANIMAL_MISMATCH * sum(1 / count for count in animals))
 
-    def cost(scale: Scale) -> float:
-        unlabelled = UNLABELLED_NATS * mismatch(scale) / unexplained + CHANGE_NATS * (scale != Scale())
+    def cost(scale: Rescaling) -> float:
+        unlabelled = UNLABELLED_NATS * mismatch(scale) / unexplained + CHANGE_NATS * (scale != Rescaling())
         return unlabelled + (surprise(scale) if surprise else 0.0)
 
     return min(filter(_within_reach, dict.fromkeys(options)), key=cost)
 
 
-def _descended(mismatch: Callable[[Scale], float], best: Scale, ways: Sequence[tuple[int, int]]) -> Scale:
+def _descended(
+    mismatch: Callable[[Rescaling], float], best: Rescaling, ways: Sequence[tuple[int, int]]
+) -> Rescaling:
     for step in STEPS:
         before = None
         while best != before:
-            around = (Scale(best.pace + by * a, best.size + by * b) for a, b in ways for by in (-step, step))
+            around = (
+                Rescaling(best.pace + by * a, best.size + by * b) for a, b in ways for by in (-step, step)
+            )
             before, best = best, min([best, *filter(_within_reach, around)], key=mismatch)
     return best
 
 
-def _within_reach(scale: Scale) -> bool:
+def _within_reach(scale: Rescaling) -> bool:
     return bool((np.abs(scale) <= FARTHEST).all())

@@ -3,10 +3,9 @@
 import numpy as np
 
 from cagewatch.behavior.tbof import THESIS, steps_in
-from cagewatch.study.recordings import CHUNK_S, Recording
+from cagewatch.study.recordings import CHUNK_S, CUE_LETTERS, StudyRecording
 from cagewatch.values import Array
 
-CUES = ("D", "DR", "P", "PR")
 LEAST_EPISODES = 2  # With one, T-BoF would be BoF.
 LEAST_OBSERVED = 0.25  # Of an episode's steps. Fewer are too few to stand for the rest.
 
@@ -17,7 +16,7 @@ def episodes_in(chunks: int) -> tuple[int, int]:
     return min(THESIS.window_chunks, chunks // length), round(length * CHUNK_S)
 
 
-def episodes(recording: Recording) -> dict[str, Array]:
+def episodes(recording: StudyRecording) -> dict[str, Array]:
     """For each cue, a histogram for each episode; NaN where the animal was hardly known.
 
     Counts are scaled up to a whole episode, so that losing the animal is not taken for its behavior.
@@ -27,7 +26,7 @@ def episodes(recording: Recording) -> dict[str, Array]:
     counts = recording.counts["thesis"][: count * length].reshape(count, length, -1).sum(axis=1, dtype=float)
     observed = steps_in(counts, THESIS)[:, None] / steps
     whole = counts / np.where(observed >= LEAST_OBSERVED, observed, np.nan)
-    return dict(zip(CUES, THESIS.split(whole), strict=True))
+    return dict(zip(CUE_LETTERS, THESIS.split(whole), strict=True))
 
 
 def bof(histograms: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from cagewatch.study.recordings import Cohort, Recording
+from cagewatch.study.recordings import CUE_LETTERS, Cohort, StudyRecording
 from cagewatch.study.thesis import bags
 from cagewatch.study.thesis.classifiers import LINEAR, MLP, RBF, accuracies, folds_by_animal
 from cagewatch.study.thesis.shapes import Match, match
@@ -41,7 +41,7 @@ class Spread(NamedTuple):
     pairs: int
 
 
-class Matches(NamedTuple):
+class PathMatches(NamedTuple):
     """One recording's path laid on others'. A path with no shape has None."""
 
     source: int
@@ -73,7 +73,7 @@ class ThesisTables:
     """Table 7.2."""
     spreads: Sequence[Spread]
     """Table 7.3."""
-    matches: Sequence[Matches]
+    matches: Sequence[PathMatches]
     """Tables 7.4 and 7.5."""
     episode_distances: Sequence[EpisodeDistances]
     """Tables 7.6 to 7.8."""
@@ -124,7 +124,7 @@ def thesis_tables(cohort: Cohort) -> ThesisTables:
     episodes = [bags.episodes(each) for each in recordings]
     tbof, bof = (
         _table_8_3(
-            {cue: np.array([form(each[cue]) for each in episodes]) for cue in bags.CUES}, labels, folds
+            {cue: np.array([form(each[cue]) for each in episodes]) for cue in CUE_LETTERS}, labels, folds
         )
         for form in (bags.tbof, bags.bof)
     )
@@ -152,7 +152,9 @@ def thesis_tables(cohort: Cohort) -> ThesisTables:
     )
 
 
-def _windowed(recordings: Sequence[Recording], window_s: int, count: int) -> tuple[dict[str, Array], Array]:
+def _windowed(
+    recordings: Sequence[StudyRecording], window_s: int, count: int
+) -> tuple[dict[str, Array], Array]:
     """Each parameter's rows, and the recording of each row."""
     most = max(1, MOST_WINDOWS // len(recordings))
     each = [windows(recording, window_s, min(count, most)) for recording in recordings]
@@ -207,12 +209,14 @@ def _spreads(distances: Array, labels: Array, classes: Sequence[str]) -> list[Sp
     return spreads
 
 
-def _matches(recordings: Sequence[Recording], source: int, targets: Sequence[int], seconds: int) -> Matches:
+def _matches(
+    recordings: Sequence[StudyRecording], source: int, targets: Sequence[int], seconds: int
+) -> PathMatches:
     def path(index: int) -> Array:
         places = recordings[index].places
         return np.asarray(places[np.isfinite(places)][:seconds])
 
-    return Matches(source, {target: match(path(source), path(target)) for target in targets})
+    return PathMatches(source, {target: match(path(source), path(target)) for target in targets})
 
 
 def _finite(value: Any) -> Any:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from cagewatch.behavior.tbof import THESIS
-from cagewatch.study.recordings import Recording
+from cagewatch.study.recordings import StudyRecording
 from cagewatch.values import Array
 
 PARAMETERS = ("Position", "Distance", "Slope", "Pose")
 LEAST_KNOWN = 0.5  # Of a window's seconds. With fewer, it would be mostly interpolation.
 
 
-def windows(recording: Recording, window_s: int, count: int) -> dict[str, Array]:
+def windows(recording: StudyRecording, window_s: int, count: int) -> dict[str, Array]:
     """For each parameter, a row for each of the first `count` windows in which the animal was mostly known.
 
     Unknown places are interpolated. Without a body axis, the pose is the latest direction of travel.
@@ -37,7 +37,7 @@ def windows(recording: Recording, window_s: int, count: int) -> dict[str, Array]
     }
 
 
-def relative_distances(recordings: Sequence[Recording]) -> Array:
+def relative_distances(recordings: Sequence[StudyRecording]) -> Array:
     """For each two, the mean distance between their places in the seconds when both are known, or NaN."""
     places = np.array([each.places for each in recordings])
     distances = np.zeros((len(places), len(places)))
