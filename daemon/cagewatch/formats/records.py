@@ -5,17 +5,18 @@ from typing import Any
 from cagewatch.values import DECIMALS, Animal, Event, Observation
 
 STATE = Animal._fields.index("state")
-SCALES = [10.0 ** DECIMALS[name] for name in Animal._fields if name in DECIMALS]
+SCALES = [10.0 ** DECIMALS[name] if name in DECIMALS else None for name in Animal._fields]
 
 
 def animal_cells(animal: Animal) -> list[Any]:
     """In the order of `Animal`'s fields, rounded. Scaling is much faster than round(x, 3)."""
-    numbers: list[Any] = [*animal[1:STATE], *animal[STATE + 1 :]]
+    fields: tuple[Any, ...] = animal
     cells: list[Any] = [
-        None if x is None else round(x * scale) / scale for x, scale in zip(numbers, SCALES, strict=True)
+        round(x * scale) / scale if scale and x is not None else None
+        for x, scale in zip(fields, SCALES, strict=True)
     ]
-    cells.insert(STATE - 1, str(animal.state))
-    return [int(animal.animal), *cells]
+    cells[0], cells[STATE] = int(animal.animal), str(animal.state)
+    return cells
 
 
 def event_record(event: Event, arena: str, frame: int) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import cv2
+import numpy as np
 
 from cagewatch.motion.view import Box, box_of_shape
 from cagewatch.tracking.shapes import Blob, Ellipse, disc
@@ -12,6 +13,7 @@ from cagewatch.values import Array
 MEMORY_S = 1.0
 SPIN_GAIN, SPIN_MEMORY_S = 0.5, 0.25  # A turn goes on for a moment, also under another animal.
 SUREST = 6.0  # Log odds. A few frames of plain evidence overturn it.
+NOSE_ALONG, TAIL_ALONG = 0.5, 2.0  # What lying along the axis counts, beside distance. The head bends more.
 
 
 class Cues:
@@ -101,10 +103,13 @@ class Axis:
             dx, dy = cos * shape.length / 2, sin * shape.length / 2
             return shape.x + dx, shape.y + dy, shape.x - dx, shape.y - dy
         centre, back = complex(shape.x, shape.y), complex(cos, -sin)
-        points = [complex(x, y) for ((x, y),) in blob.outline.tolist()]
-        offsets = [(point - centre) * back for point in points]
-        ahead = [abs(offset) + 0.5 * offset.real for offset in offsets]
-        behind = [abs(offset) - 2 * offset.real for offset in offsets]
-        nose, tail = points[ahead.index(max(ahead))], points[behind.index(max(behind))]
+        nose, tail, ahead, behind = centre, centre, -math.inf, -math.inf
+        for point in blob.outline.astype(np.float64).view(np.complex128).ravel().tolist():
+            offset = (point - centre) * back
+            far, along = abs(offset), offset.real
+            if far + NOSE_ALONG * along > ahead:
+                nose, ahead = point, far + NOSE_ALONG * along
+            if far - TAIL_ALONG * along > behind:
+                tail, behind = point, far - TAIL_ALONG * along
         # An outline runs through the middle of its cells, and the snout was too thin to keep.
         return nose.real + cos, nose.imag + sin, tail.real - cos / 2, tail.imag - sin / 2
