@@ -14,9 +14,14 @@ FASTEST, MOST_SHIFT = 0.45, 14  # Body lengths a second, and points in one step.
 TURNS = np.linspace(-1.05, 1.05, 7, dtype=np.float32)  # Radians, for a stride of two points.
 LEANINGS = np.array([0, -0.4, 0.4, -0.9, 0.9], np.float32)  # A scout for each, to try both ways of a fork.
 SPEED, SLIP = 0.5, 0.04  # Weights of the priors. Firmer ones lose more worms, as the picture knows better.
-STIFFNESS = 0.3
+STIFFNESS = 0.3  # For each squared radian that a scout turns against its leaning.
 OPTIONS, MARGIN = 5, 2.0  # For each body: so many local optima, within so much of the best one's cost.
 PLAIN_MARGIN = 0.25  # For a body that lies alone and uncoiled.
+JITTER, ACCELERATION = 0.02, 0.15  # Body lengths that a shift is off by: in any case, and for each second.
+LEAST_SLIP, SLIP_RATE = 0.25, 0.5  # Widths that a point slips by: in any case, and for the root of a second.
+COVERING = 0.7  # The weight of the area that a scouted point explains.
+END_BENDING = 0.12  # For each squared radian along a scouted end.
+DISTINCT = 1.5  # Widths between the tips of two proposals that are not the same.
 
 
 class Crawled(NamedTuple):
@@ -34,14 +39,14 @@ def predicted(lines: Array, shifts_px: Array) -> Array:
 
 def speed_cost(shifts_px: Array, expected_px: Array, length_px: Array, step_s: float) -> Array:
     """Speed is a random walk with heavy tails, as a worm reverses at once."""
-    spread = length_px * math.hypot(0.02, 0.15 * step_s)
+    spread = length_px * math.hypot(JITTER, ACCELERATION * step_s)
     surprise = ((shifts_px - expected_px) / spread) ** 2
     return SPEED * np.log1p(surprise)
 
 
 def slip_cost(slips: Array, step_s: float) -> Array:
     """For each point, by how many widths it has left the body's track."""
-    return SLIP * np.log1p((slips / (0.25 + 0.5 * math.sqrt(step_s))) ** 2)
+    return SLIP * np.log1p((slips / (LEAST_SLIP + SLIP_RATE * math.sqrt(step_s))) ** 2)
 
 
 def crawl(
@@ -61,7 +66,7 @@ def crawl(
     lines, count = bodies.lines, len(bodies.lines)
     length_px = lengths(lines)[:, None]
     spacing, widths = length_px / (POINTS - 1), bodies.widths
-    most = min(2 * math.ceil((FASTEST * step_s + 0.02) * (POINTS - 1) / 2), MOST_SHIFT)
+    most = min(2 * math.ceil((FASTEST * step_s + JITTER) * (POINTS - 1) / 2), MOST_SHIFT)
     ends = _scout(field, ground, lines, spacing, loose, loose + most)  # By body, end, scout and point.
 
     core = np.arange(loose, POINTS - loose)
@@ -72,11 +77,11 @@ def crawl(
     barred = kin(np.append(core, places), np.isin(np.arange(POINTS), core))
     body = field.body(points)
     costs = (np.maximum(body, 0) * claims(points, bodies, barred, others, near) - body) * (
-        0.7 * spacing / widths
+        COVERING * spacing / widths
     )
     of_core, of_ends = costs[:, : len(core)], costs[:, len(core) :].reshape(ends.shape)
     roots = np.stack([lines[:, [loose + 1, loose]], lines[:, [-loose - 2, -loose - 1]]], axis=1)[:, :, None]
-    of_ends += 0.12 * turns(np.concatenate([roots.repeat(ends.shape[2], 2), ends], axis=3)) ** 2
+    of_ends += END_BENDING * turns(np.concatenate([roots.repeat(ends.shape[2], 2), ends], axis=3)) ** 2
     of_ends[..., :loose] += slip_cost(
         abs(ends - ends[:, :, :1])[..., :loose] / widths[..., None, None], step_s
     )
@@ -132,7 +137,7 @@ def _optima(totals: Array, margins: Array, ahead: Array, behind: Array, widths: 
         first, last, shift = np.unravel_index(totals.reshape(len(rows), -1).argmin(axis=1), totals.shape[1:])
         found.append(np.stack([rows, first, last, shift])[:, totals[rows, first, last, shift] < limit])
         same = [
-            abs(tips - tips[rows, scout, shift][:, None, None]) < 1.5 * widths[..., None]
+            abs(tips - tips[rows, scout, shift][:, None, None]) < DISTINCT * widths[..., None]
             for tips, scout in ((ahead, first), (behind, last))
         ]
         totals = np.where(same[0][:, :, None] & same[1][:, None], np.inf, totals)

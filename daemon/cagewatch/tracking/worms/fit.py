@@ -20,7 +20,14 @@ ELASTIC = 3.0  # How much the usual length counts beside one tip that is plain t
 INERTIA = 0.1  # And how much a tip's staying where it is counts.
 DOUBTFUL = 0.2  # And a tip that sees no end ahead, which may be on another worm.
 GAIN, REPEL = 0.16, 0.1  # Of the pull to a side, and of the push from a neighbour there.
-BENDING, KINKING = 0.015, 0.7
+BENDING, KINKING = 0.015, 0.7  # For each squared radian at a point, and of its change to the next.
+TIP_PROBE = 0.4  # Widths beyond a tip, where it is asked whether another body lies there.
+DRAWN_BACK, ENDLESS = (
+    -0.3,
+    0.9,
+)  # Widths. A tip seen so far back is believed on any ground; so far on, hardly.
+PLAIN_TIP = 0.9  # With both tips so plain, they give the length.
+FOLDED = 0.02  # Square widths that a body shares with itself when it touches itself.
 ACROSS = np.linspace(-0.9, 0.9, 10, dtype=np.float32)  # In widths.
 _SIDES = np.outer([0.7, 1.25], [1, -1]).astype(np.float32)[..., None, None]
 _BARRED = kin(np.concatenate([np.arange(POINTS), np.arange(POINTS), [-1, POINTS]]))
@@ -44,7 +51,7 @@ def refine(field: Field, bodies: Bodies, usual_px: Array, near: Array) -> tuple[
         outwards = forward[:, [0, -1]] * np.array([-1, 1], np.float32) * widths
         if index % 2 == 0:  # It is the dearest part, and changes little.
             probes = np.concatenate(
-                [lines + sideways, lines - sideways, lines[:, [0, -1]] + 0.4 * outwards], axis=1
+                [lines + sideways, lines - sideways, lines[:, [0, -1]] + TIP_PROBE * outwards], axis=1
             )
             taken = claims(probes, bodies, _BARRED, bodies, near)
         lines = _displaced(field, lines, sideways, taken[:, :-2])
@@ -69,14 +76,14 @@ def _stretched(
     rays = tips[..., None] + outwards[..., None] * RAY
     within = np.minimum.accumulate(((field.body(rays) - TIP_LEVEL) * 2 + 0.5).clip(0, 1), axis=2)
     wanted = (within.sum(axis=2) - len(RAY) / 2) * (RAY[1] - RAY[0]) * widths
-    plain = np.where(wanted < -0.3 * widths, 1, 1 - taken) * field.in_view(tips + outwards)
-    plain *= np.where(wanted > 0.9 * widths, DOUBTFUL, 1)
+    plain = np.where(wanted < DRAWN_BACK * widths, 1, 1 - taken) * field.in_view(tips + outwards)
+    plain *= np.where(wanted > ENDLESS * widths, DOUBTFUL, 1)
     give, length_px = 1 / (plain + INERTIA), lengths(lines)
     seen = wanted * plain * give
     strain = (length_px + seen.sum(axis=1) - usual_px) / (1 / ELASTIC + give.sum(axis=1))
     first, last = (seen - give * strain[:, None]).T
     lines = along(lines, (length_px + first + last)[:, None] * SHARES - first[:, None])
-    return lines, np.where(plain.min(axis=1) > 0.9, length_px + wanted.sum(axis=1), np.nan)
+    return lines, np.where(plain.min(axis=1) > PLAIN_TIP, length_px + wanted.sum(axis=1), np.nan)
 
 
 class Priced(NamedTuple):
@@ -97,7 +104,10 @@ def price(field: Field, bodies: Bodies) -> Priced:
     shape = BENDING * (bends**2).sum(axis=1) + KINKING * (np.diff(bends) ** 2).sum(axis=1)
     support = ((body[0] > TIP_LEVEL) & in_view).sum(axis=1) / np.maximum(in_view.sum(axis=1), 1)
     return Priced(
-        (CROWDING * twice - covered) / squares + shape, support, in_view.mean(axis=1), twice > 0.02 * squares
+        (CROWDING * twice - covered) / squares + shape,
+        support,
+        in_view.mean(axis=1),
+        twice > FOLDED * squares,
     )
 
 

@@ -14,6 +14,7 @@ from cagewatch.tracking.worms.stepping import SUPPORTED
 from cagewatch.values import Animal, Event, Midline, Observation, State
 
 CHANGE_OF_MIND = 0.4  # Body lengths of evidence against the head that has been reported.
+TOUCHING_CONFIDENCE = 0.75  # Of what it would be alone.
 
 
 @dataclass
@@ -94,7 +95,7 @@ class Ledger:
         )
         x_cm, y_cm = self._arena.to_cm(x, y, *self._size) or (None, None)
         ends = nose.real, nose.imag, tail.real, tail.imag
-        confidence = place.support**2 * (0.75 if place.touching else 1)
+        confidence = place.support**2 * (TOUCHING_CONFIDENCE if place.touching else 1)
         return Animal(
             entry.number, x, y, *ends, heading_deg, state, confidence, x_cm, y_cm, float(lengths(place.line))
         )

@@ -24,6 +24,28 @@ FAINTEST = 10  # Grey levels. Compression alone leaves ridges of a few.
 RIVALS = 15  # Blobs of any shape for each one like a worm, beyond which its shape may be chance.
 MOST = 12  # Blobs measured at one level, among the largest and again among the rest.
 
+# The search.
+SMALLEST_PICTURE, COARSEST = 12, 8  # Cells across the last picture that is tried, and pixels to its cell.
+FIRST_LEVEL, NEXT_LEVEL = 0.6, 0.72  # Of the deepest mark of a shade, and of the level before.
+OVER_GRAIN, LEVELS_SPAN = 1.5, 14  # Levels end at so many times the grain, or the deepest mark over this.
+OUTLINE = (30, 50 * WIDEST)  # Cells round a blob that is worth measuring.
+SLIM = 12  # Its outline's square is at least so many times its area.
+FLICKER, MOVED = 6, 0.7  # A worm's edge has moved by so many times the usual change, and of the level.
+
+# What a blob must be.
+HALF_DEPTH = (0.36, 0.62)  # The level, to the blob's own depth. Some step of the ladder lies within.
+THINNEST_TANGLE, TANGLE_STANDING = 3, 1.5  # Without a ribbon's shape: cells across, and times STANDING.
+TANGLE_BUILD = 13  # A tangle's worms are taken to be at most so many widths long.
+LOWER, GOES_ON = 0.55, 0.25  # At this share of the level, a worm's area grows by at most that share.
+FEW = 3  # Among more blobs than this, fewer stout worms may be rows of eggs.
+PLAIN_LEVELS = 4 * FAINTEST  # A worm as deep is never faint.
+FAINT, SURE_TANGLE, SURE_RIBBON = 0.5, 0.6, 0.8  # Of the deepest mark.
+
+# The usual worm.
+SAME_WORM = 0.5  # Lengths between two findings of it.
+TANGLE_WEIGHT = 0.15  # Beside a ribbon's.
+PEER = 0.6  # Of the usual depth. Paler findings may be tracks.
+
 
 @dataclass(frozen=True)
 class Looks:
@@ -77,7 +99,7 @@ def survey(image: Array, inside: Array, earlier: Array) -> Looks | None:
     change = cv2.absdiff(image, cv2.convertScaleAbs(earlier, alpha=(image.mean() + 1) / (earlier.mean() + 1)))
     found: dict[bool, list[Found]] = {False: [], True: []}
     scale, picture = 1, cv2.GaussianBlur(image, (3, 3), 0.6)
-    while min(picture.shape) >= 12 and scale <= 8:
+    while min(picture.shape) >= SMALLEST_PICTURE and scale <= COARSEST:
         mask = cv2.resize(inside, picture.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
         coarse = cv2.medianBlur(np.ascontiguousarray(picture[::4, ::4]), 17)
         usual = cv2.resize(coarse, picture.shape[::-1])
@@ -100,10 +122,10 @@ def _usual(bright: bool, found: Array) -> tuple[float, Looks]:
     x, y, length, *_, depth, even = found.T
     order = np.lexsort((-length * depth**0.5, -even))
     places = (x + 1j * y)[order]
-    repeated = np.triu(np.abs(places[:, None] - places) < 0.5 * length[order, None], 1).any(0)
+    repeated = np.triu(np.abs(places[:, None] - places) < SAME_WORM * length[order, None], 1).any(0)
     _, _, length, width, agar, depth, even = found[order[~repeated]].T
-    weight = depth**3 * length * np.where(even, 1, 0.15)
-    peers = depth > 0.6 * _median(depth, weight)
+    weight = depth**3 * length * np.where(even, 1, TANGLE_WEIGHT)
+    peers = depth > PEER * _median(depth, weight)
     measured = bool(even[peers].any())
     peers &= even == measured
     thinnest = np.percentile(width[peers], 10)
@@ -118,12 +140,13 @@ def _median(values: Array, weights: Array) -> float:
 
 def _worms(depths: Array, picture: Array, change: Array, scale: int, deepest: float) -> Iterator[Found]:
     """Those of one shade at one scale. `deepest` is the strongest mark of either shade."""
-    level, grain = 0.6 * float(depths.max()), float(np.percentile(depths[::3, ::3], 75))
-    flicker = 6 * float(np.median(change[::5, ::5]))
-    while level > max(FAINTEST / 2, 1.5 * grain, deepest / 14):
+    level, grain = FIRST_LEVEL * float(depths.max()), float(np.percentile(depths[::3, ::3], 75))
+    flicker = FLICKER * float(np.median(change[::5, ::5]))
+    while level > max(FAINTEST / 2, OVER_GRAIN * grain, deepest / LEVELS_SPAN):
         outlines, _ = cv2.findContours((depths > level).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-        long = [o for o in outlines if 30 < len(o) < 50 * WIDEST]
-        slim = [o for o in long if 0 < -cv2.contourArea(o, True) < len(o) ** 2 / 12]  # A hole's is positive.
+        long = [o for o in outlines if OUTLINE[0] < len(o) < OUTLINE[1]]
+        # A hole's area is positive.
+        slim = [o for o in long if 0 < -cv2.contourArea(o, True) < len(o) ** 2 / SLIM]
         slim.sort(key=cv2.contourArea, reverse=True)
         # On a sparse plate the worms are the largest blobs; on a dense one those are clusters.
         tried = slim[:MOST] + slim[MOST :: 1 + len(slim) // MOST]
@@ -133,14 +156,14 @@ def _worms(depths: Array, picture: Array, change: Array, scale: int, deepest: fl
             # Among hundreds of marks as deep, a few have a worm's shape by chance, a row of eggs looks
             # like a stout worm and the lit edge of a track like a faint one.
             # Those are believed once they move.
-            chance = crowded and not (worm.even and worm.depth > 0.8 * deepest)
-            eggs = worm.length < STOUT * worm.width and len(worms) < 3 < len(outlines)
-            faint = worm.depth < min(4 * FAINTEST, 0.5 * deepest)
+            chance = crowded and not (worm.even and worm.depth > SURE_RIBBON * deepest)
+            eggs = worm.length < STOUT * worm.width and len(worms) < FEW < len(outlines)
+            faint = worm.depth < min(PLAIN_LEVELS, FAINT * deepest)
             x, y = outline.reshape(-1, 2).astype(int).T
-            moved = np.percentile(change[y, x], 75) > max(0.7 * level, flicker)
-            if (moved or not (chance or eggs or faint)) and (worm.even or worm.depth > 0.6 * deepest):
+            moved = np.percentile(change[y, x], 75) > max(MOVED * level, flicker)
+            if (moved or not (chance or eggs or faint)) and (worm.even or worm.depth > SURE_TANGLE * deepest):
                 yield worm
-        level *= 0.72
+        level *= NEXT_LEVEL
 
 
 def _measure(outline: Array, depths: Array, picture: Array, level: float, scale: int) -> Found | None:
@@ -153,7 +176,7 @@ def _measure(outline: Array, depths: Array, picture: Array, level: float, scale:
     blob = np.minimum(within, crop > level)
     values = np.sort(crop[blob > 0])
     depth = float(values[len(values) * 3 // 4])
-    if depth < FAINTEST or not 0.36 < level / depth < 0.62:
+    if depth < FAINTEST or not HALF_DEPTH[0] < level / depth < HALF_DEPTH[1]:
         return None
     near = cv2.dilate(blob, np.ones((3, 3), np.uint8))
     around = cv2.dilate(near, np.ones((5, 5), np.uint8)) == 0
@@ -167,17 +190,21 @@ def _measure(outline: Array, depths: Array, picture: Array, level: float, scale:
         inward = cv2.distanceTransform(blob, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
         width = 2 * float(np.percentile(inward[blob > 0], 85))
         length = len(values) / (FILL * width)
-        if not BUILD[0] + 1 < length / width < 2 * BUILD[1] or width < 3 or depth < 1.5 * STANDING * rough:
+        if (
+            not BUILD[0] + 1 < length / width < 2 * BUILD[1]
+            or width < THINNEST_TANGLE
+            or depth < TANGLE_STANDING * STANDING * rough
+        ):
             return None
-        length = min(length, 13 * width)
+        length = min(length, TANGLE_BUILD * width)
     if not (BUILD[0] < length / width < BUILD[1] and LENGTH_PX[0] < length * scale < LENGTH_PX[1]):
         return None
     if width > WIDEST or (scale > 1 and width < WIDEST / 3):
         return None
     # A stretch of an old track or of the rim goes on at a lower level; a worm stops.
-    _, labels = cv2.connectedComponents((crop > 0.55 * level).view(np.uint8))
+    _, labels = cv2.connectedComponents((crop > LOWER * level).view(np.uint8))
     wider = labels == labels[outline[0, 0, 1] - top, outline[0, 0, 0] - left]
-    if np.count_nonzero(wider & around) > 0.25 * len(values):
+    if np.count_nonzero(wider & around) > GOES_ON * len(values):
         return None
     agar = float(np.median(picture[window][around]))
     return Found(

@@ -28,6 +28,29 @@ CLUTTER_S = 1.0  # Between updates of the clutter.
 CLUTTER_RATE = 0.1
 MARKING = 8 | cv2.FLOODFILL_MASK_ONLY | 255 << 8  # A flood fill that sets its mask to 255, across corners.
 
+# Surveys.
+SAME_WIDTH = (0.7, 1.4)  # A new survey's, to the old one's, if it found the same worms.
+AS_DEEP, DEEPER = 0.55, 1.3  # Of the old depth: to be believed at all, and to oust worms that are followed.
+SAME_LIGHT = (0.8, 1.25)  # To that of the survey.
+THINNEST_CELLS = 2.5  # Across the youngest worm, at least.
+
+# Grading.
+NOISY = 12  # A picture whose neighbouring cells differ by a worm's depth over this is smoothed more.
+DIMMEST = 0.4  # Of the surveyed light. Bright worms are not lifted further, or noise would be.
+GRADES = (0.1, 0.8)  # Of the deepest nearby: where the grades begin, and how far they reach.
+DEEPEST = 1.1  # Of DEPTH. Two worms that cross are deeper, and must not thin those beside them.
+
+# What makes a blob a worm. Depths are of DEPTH, and a blob's share is that which was a worm before.
+SHORTEST, TIPLESS, FEWEST_CELLS = 0.4, 0.8, 8  # Of the usual length, of the least, and in any case.
+THINNER = 0.7  # Of the youngest worm's width.
+GROWN = 0.3  # Of the usual worm's area.
+SMALL_FAINT = 0.75  # As FAINT, for a blob that is smaller.
+KNOWN, KNOWN_GIANT, UNMOVED = 0.1, 0.25, 0.85  # Shares.
+GIANT_FILL, GIANT_WIDTHS = 0.12, 3.5  # Gathered worms fill so much of their box, and lie so many abreast.
+KEPT_DEPTH, NEW_DEPTH = 0.33, 0.36  # A blob stays a worm at less than it becomes one.
+LARVA_BUILD = 0.85  # Of the usual worm's length in widths.
+SCRATCH = 1.2  # Times the slimmest worm's.
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -78,14 +101,18 @@ class Plate:
 
     def _learn(self, new: Looks) -> None:
         old = self._looks
-        if old is not None and new.bright == old.bright and 0.7 < new.width_px / old.width_px < 1.4:
-            if self._fair(new, old, 0.55):
+        if (
+            old is not None
+            and new.bright == old.bright
+            and SAME_WIDTH[0] < new.width_px / old.width_px < SAME_WIDTH[1]
+        ):
+            if self._fair(new, old, AS_DEEP):
                 # A coil tells of the light, though not of the length.
                 self._looks = new if new.measured else replace(old, depth=new.depth, agar=new.agar)
                 self._pause_s = RECHECK_S[1]
             return
         followed = old is not None and old.measured and self._view is not None and not self._view.strange
-        if old is None or self._fair(new, old, 1.3 if followed else 0.55):
+        if old is None or self._fair(new, old, DEEPER if followed else AS_DEEP):
             self._looks, self._view, self._pause_s = new, None, RECHECK_S[0]
 
     @staticmethod
@@ -98,7 +125,7 @@ class _View:
     """The plate on the grid that suits worms of one size."""
 
     def __init__(self, looks: Looks, inside: Array) -> None:
-        self.step = max(1, int(min(looks.width_px / CELLS, looks.thinnest_px / 2.5)))
+        self.step = max(1, int(min(looks.width_px / CELLS, looks.thinnest_px / THINNEST_CELLS)))
         self.strange = False
         """The last picture showed no worm, or was lit otherwise than the one surveyed."""
         self._light = self._surveyed_light = 0.0
@@ -115,7 +142,7 @@ class _View:
         reach = _square(width)
         if self._clutter is None:
             # What is much thinner than any worm in the survey is a row of eggs, until it moves.
-            thinnest = 0.7 * looks.thinnest_px / self.step
+            thinnest = THINNER * looks.thinnest_px / self.step
             self._worms = self._pick(_graded(depths, reach), depths, length, width, thinnest)
             self._clutter, self._updated_s = cv2.min(depths, self._clear(width / 2)), time_s
         self._clutter = cv2.min(self._clutter, cv2.add(depths, DEPTH // 8))
@@ -128,7 +155,7 @@ class _View:
         if looks is not self._looks:
             self._looks, self._surveyed_light = looks, self._light
         empty = not cv2.hasNonZero(self._worms)
-        self.strange = empty or not 0.8 < self._light / self._surveyed_light < 1.25
+        self.strange = empty or not SAME_LIGHT[0] < self._light / self._surveyed_light < SAME_LIGHT[1]
         if abs(time_s - self._updated_s) >= CLUTTER_S:
             blend = cv2.addWeighted(self._clutter, 1 - CLUTTER_RATE, depths, CLUTTER_RATE, 0)
             cv2.copyTo(blend, self._clear(2 * width), self._clutter)
@@ -154,14 +181,14 @@ class _View:
         sample = np.s_[:: 1 + len(picture) // 64, :: 1 + len(picture) // 64]
         within = self._inside[sample] > 0
         grain = float(np.median(depths[sample][within])) if within.any() else 0.0
-        noisy = np.median(cv2.absdiff(picture[:, 1:][sample], picture[:, :-1][sample])) > looks.depth / 12
+        noisy = np.median(cv2.absdiff(picture[:, 1:][sample], picture[:, :-1][sample])) > looks.depth / NOISY
         if noisy or width > 4:  # Else it would close the seam between two thin worms.
             depths = cv2.GaussianBlur(depths, (3, 3), 0.8 if noisy else 0.55)
         depths = _stretched(depths, grain, 1)
         self._light = float(np.median(agar[sample])) + grain + 5
         if looks.bright:
             light = min(1, self._light / (self._surveyed_light or self._light)) if looks is self._looks else 1
-            return cv2.convertScaleAbs(depths, alpha=DEPTH / looks.depth / max(light, 0.4)) & self._inside
+            return cv2.convertScaleAbs(depths, alpha=DEPTH / looks.depth / max(light, DIMMEST)) & self._inside
         # A dark worm takes a share of the light that falls on it.
         falling = np.clip(agar, np.uint8(looks.agar / 2), np.uint8(255))
         return cv2.divide(depths, falling, scale=DEPTH * (looks.agar + grain) / looks.depth) & self._inside
@@ -170,7 +197,7 @@ class _View:
         """A mask of the blobs that are worms. One that was not a worm a frame ago must be shaped like one."""
         solid = _above(graded, 127)
         worms = np.zeros_like(solid)
-        shortest = min(0.4 * length, max(0.8 * LENGTH_PX[0] / self.step, 8))
+        shortest = min(SHORTEST * length, max(TIPLESS * LENGTH_PX[0] / self.step, FEWEST_CELLS))
         for outline in cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
             if len(outline) < 1.5 * shortest or cv2.contourArea(outline, True) > 0:  # A speck or a hole.
                 continue
@@ -182,14 +209,17 @@ class _View:
             blob = blob[1:-1, 1:-1]
             depth = cv2.mean(depths[window], blob)[0] / DEPTH
             known = _share(blob, self._worms[window])
-            grown = area > 0.3 * FILL * length * width and depth > FAINT
-            slight = depth < (FAINT if grown else 0.75)  # Unless it moves, its shape must bear it out.
+            grown = area > GROWN * FILL * length * width and depth > FAINT
+            # Unless it moves, the shape of a slight one must bear it out.
+            slight = depth < (FAINT if grown else SMALL_FAINT)
             if np.hypot(w, h) > GIANT * length:
-                worm = known > 0.25 or (grown and area > 0.12 * w * h and area > 3.5 * width * max(w, h))
-            elif known > 0.1 and not (slight and _share(blob, self._earlier[window]) > 0.85):
-                worm = depth > 0.33
+                worm = known > KNOWN_GIANT or (
+                    grown and area > GIANT_FILL * w * h and area > GIANT_WIDTHS * width * max(w, h)
+                )
+            elif known > KNOWN and not (slight and _share(blob, self._earlier[window]) > UNMOVED):
+                worm = depth > KEPT_DEPTH
             else:
-                whole = ribbon(graded[window] & cv2.dilate(blob, _square(3))) if depth > 0.36 else None
+                whole = ribbon(graded[window] & cv2.dilate(blob, _square(3))) if depth > NEW_DEPTH else None
                 worm = (
                     whole is not None
                     and (grown or (whole.width > thinnest and _larva(whole, length, width)))
@@ -209,12 +239,14 @@ def _share(blob: Array, mask: Array) -> float:
 
 
 def _larva(whole: Ribbon, length: float, width: float) -> bool:
-    return lone(whole, length, width) and whole.length > min(STOUT, 0.85 * length / width) * whole.width
+    return (
+        lone(whole, length, width) and whole.length > min(STOUT, LARVA_BUILD * length / width) * whole.width
+    )
 
 
 def _scratch(whole: Ribbon) -> bool:
     """Too slim for a worm or for two in file: a hair, or a stretch of the rim."""
-    return whole.even and whole.length > 1.2 * BUILD[1] * whole.width
+    return whole.even and whole.length > SCRATCH * BUILD[1] * whole.width
 
 
 def _square(side: float) -> Array:
@@ -223,8 +255,10 @@ def _square(side: float) -> Array:
 
 def _graded(depths: Array, reach: Array) -> Array:
     """Each cell against the deepest near it, so that a pale head has its edge where a dark trunk has."""
-    reference = np.clip(cv2.dilate(depths, reach), np.uint8(PALEST * DEPTH), np.uint8(1.1 * DEPTH))
-    return _stretched(cv2.divide(depths, reference, scale=DEPTH), 0.1 * DEPTH, 255 / (0.8 * DEPTH))
+    reference = np.clip(cv2.dilate(depths, reach), np.uint8(PALEST * DEPTH), np.uint8(DEEPEST * DEPTH))
+    return _stretched(
+        cv2.divide(depths, reference, scale=DEPTH), GRADES[0] * DEPTH, 255 / (GRADES[1] * DEPTH)
+    )
 
 
 def _stretched(levels: Array, zero: float, gain: float) -> Array:

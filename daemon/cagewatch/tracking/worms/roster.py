@@ -13,6 +13,7 @@ SOUGHT_S = 20.0  # A lost worm keeps its number for so long.
 ROAMING = 0.15  # Body lengths a second, beyond the first length: how far away a lost worm is sought.
 LEFT = 0.3  # Of the body in view.
 RESIZED = 0.15  # A worm that is found to differ so much from its length was mismeasured.
+DOUBT = 4  # A recovered worm's ends may be mistaken, so the evidence for its head is divided by this.
 
 
 class _Ended(NamedTuple):
@@ -62,7 +63,7 @@ class Roster:
             if abs(line - earlier.line).sum() > abs(line[::-1] - earlier.line).sum():
                 line, radii = line[::-1], radii[::-1]
             worm, trail = earlier.worm, tuple(place for place in earlier.trail if place.frame < frame)
-            pose, worm.doubted_s = Pose(worm, trail, lead=earlier.lead / 4), 0.0  # The ends may be mistaken.
+            pose, worm.doubted_s = Pose(worm, trail, lead=earlier.lead / DOUBT), 0.0
             if clean and abs(length_px / worm.length_px - 1) > RESIZED:
                 worm.lengths_px.clear()
                 worm.length_px, worm.radii = length_px, radii

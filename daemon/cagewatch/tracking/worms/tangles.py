@@ -25,6 +25,12 @@ FORM = 0.6  # The weight of edges, tips and bends, once the area that a path exp
 LENGTHS = np.array((0.75, 0.88, 1, 1.15))  # Those tried, to the usual one.
 LARGEST = 40  # Worms' worth of area. A larger heap shows too little of any of them.
 NEVER = -1e4
+SMALLEST = 0.4  # Worms' worth of area.
+WITHIN = 0.3  # The grade, from 0 to 1, of the cells that a joint may lie on.
+CLAIMED = 0.9  # Of a stride's reward is lost where another worm lies.
+NEAR = 0.8  # Widths from a line, within which cells draw it to their middle.
+FEW_PATHS = 5  # Among fewer, any two may be exchanged together; among more, only two that overlap.
+RIVALS = 60  # The best paths, whose pairs are tried in an exchange.
 
 _HEADINGS = np.exp(2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS)
 _STRIDES = np.round(STRIDE * _HEADINGS)
@@ -37,7 +43,7 @@ def untangle(body: Array, length: float, width: float) -> list[tuple[Array, Arra
     zoom = WIDTH / width
     scaled = cv2.resize(body, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
     picture = np.pad(scaled, _MARGIN).astype(np.float32) / 255
-    if not 0.4 < np.count_nonzero(picture > 0.5) / (FILL * length * zoom * WIDTH) < LARGEST:
+    if not SMALLEST < np.count_nonzero(picture > 0.5) / (FILL * length * zoom * WIDTH) < LARGEST:
         return []
     blob = _Blob(picture, length * zoom)
     paths = blob.propose(np.zeros((0, len(blob.places)), np.float32))
@@ -65,7 +71,7 @@ class _Blob:
 
     def __init__(self, picture: Array, length: float) -> None:
         self._picture, self._length = picture, length
-        rows, columns = np.nonzero(picture > 0.3)
+        rows, columns = np.nonzero(picture > WITHIN)
         self.places = columns + 1j * rows
         count = len(rows)
         self._numbers = np.full(picture.size, count)  # One past the last stands for all of the agar.
@@ -108,7 +114,7 @@ class _Blob:
     def _search(self, claimed: Array, ending: Array) -> Array:
         """The best score of a path, by its number of strides and its last direction and cell."""
         count, longest = len(self.places), round(LENGTHS[-1] * self._strides)
-        free = 1 - 0.9 * (claimed + np.append(claimed, 0)[self._before]) / 2
+        free = 1 - CLAIMED * (claimed + np.append(claimed, 0)[self._before]) / 2
         reward = np.minimum(self._filled, self._filled * free) + self._edged * free
         best = np.full((longest + 1, DIRECTIONS, count + 1), NEVER, np.float32)
         best[0, :, :-1] = np.roll(ending, DIRECTIONS // 2, 0)
@@ -184,7 +190,7 @@ class _Blob:
             distances = np.abs(self.places[:, None].astype(np.complex64) - points.astype(np.complex64))
             nearest = distances.argmin(1)
             offsets = self.places - points[nearest]
-            weights = self._levels**2 * (np.abs(offsets) < 0.8 * WIDTH)
+            weights = self._levels**2 * (np.abs(offsets) < NEAR * WIDTH)
             normals = 1j * np.exp(1j * np.angle(np.gradient(lines, axis=1)))
             aside = (offsets * normals.ravel()[nearest].conj()).real
             pull, mass = (
@@ -202,12 +208,14 @@ def _choose(cover: Array, worth: Array, gain: Array, chosen: Array) -> Array:
     none = len(worth)
     worth, kept = np.append(worth, 0), [int(path) for path in chosen]
     for _ in range(3 * LARGEST):
-        pairs = [(a, b) for i, a in enumerate(kept) for b in kept[:i] if shared[a, b] > 0 or len(kept) < 5]
+        pairs = [
+            (a, b) for i, a in enumerate(kept) for b in kept[:i] if shared[a, b] > 0 or len(kept) < FEW_PATHS
+        ]
         for out in [(none, none), *((a, none) for a in kept), *pairs]:
             rest = [path for path in kept if path not in out]
             adds = worth - shared[rest].sum(0)
             adds[rest] = NEVER
-            few = np.append(np.argsort(-adds)[:60], none)
+            few = np.append(np.argsort(-adds)[:RIVALS], none)
             both = adds[few, None] + adds[few] - shared[np.ix_(few, few)]
             i, j = np.unravel_index(both.argmax(), both.shape)
             if both[i, j] > adds[out[0]] + adds[out[1]] - shared[out] + 1e-3:

@@ -10,6 +10,14 @@ from cagewatch.tracking.worms.tangles import untangle
 from cagewatch.values import Array
 
 SHORTEST = 16  # Cells. Of a worm of 25 px, the tips may be too thin to show.
+SHORT = 0.7  # Of the usual length, where that is less than SHORTEST.
+USUAL_BUILD = (0.8, 1.3)  # A lone worm's length in widths, to the usual worm's.
+ONE_WIDE, STOUTEST = 1.3, 6.5  # A stouter one is no wider than so many worms, and so many of its widths long.
+ONE_LONG = 1.35  # A slimmer one is no longer than so many worms.
+TANGLED = 0.55  # Worms' worth of area, from which a blob is untangled.
+PART, PART_BUILD = (0.45, 1.5), 4.5  # What else counts as one worm: in usual lengths, and in its own widths.
+YOUNGER, OLDER = 0.6, 1.7  # A tangle's strands, to the usual width, that are plainly of another age,
+YOUNGER_AREA, OLDER_AREA = 1.4, 0.8  # if it also has the area of so many such worms.
 
 
 @dataclass(frozen=True)
@@ -31,10 +39,10 @@ def trace(body: Array, length: float, width: float) -> list[Trace]:
         return [_trace(whole.points, whole.widths, True)]
     worms = np.count_nonzero(body > 127) / (FILL * length * width)
     size = _size(body, length, width, worms)
-    if worms > 0.55 * size**2 and (tangle := untangle(body, size * length, size * width)):
+    if worms > TANGLED * size**2 and (tangle := untangle(body, size * length, size * width)):
         return [_trace(points, widths, False) for points, widths in tangle]
     # Part of a worm, or one of another size with an egg against it.
-    if whole.length > max(0.45 * length, 4.5 * whole.width) and whole.length < 1.5 * length:
+    if whole.length > max(PART[0] * length, PART_BUILD * whole.width) and whole.length < PART[1] * length:
         return [_trace(whole.points, whole.widths, False)]
     return []
 
@@ -44,9 +52,12 @@ def lone(whole: Ribbon, length: float, width: float) -> bool:
     build = (whole.length / whole.width) / (length / width)
     return (
         whole.even
-        and whole.length > min(SHORTEST, 0.7 * length)
-        and (build > 0.8 or (whole.width < 1.3 * width and whole.length > 6.5 * whole.width))
-        and (build < 1.3 or whole.length < 1.35 * length)
+        and whole.length > min(SHORTEST, SHORT * length)
+        and (
+            build > USUAL_BUILD[0]
+            or (whole.width < ONE_WIDE * width and whole.length > STOUTEST * whole.width)
+        )
+        and (build < USUAL_BUILD[1] or whole.length < ONE_LONG * length)
     )
 
 
@@ -55,9 +66,9 @@ def _size(body: Array, length: float, width: float, worms: float) -> float:
     inward = cv2.distanceTransform(np.pad(body > 127, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
     ridge = inward[(inward > 0) & (inward == cv2.dilate(inward, np.ones((3, 3), np.uint8)))]
     thin, thick = (2 * np.percentile(ridge, (40, 70)) - 0.5) / width
-    if thick < 0.6 and worms > 1.4 * thick**2 and thick * length > SHORTEST:
+    if thick < YOUNGER and worms > YOUNGER_AREA * thick**2 and thick * length > SHORTEST:
         return float(thick)
-    return float(thin) if thin > 1.7 and worms > 0.8 * thin**2 else 1.0
+    return float(thin) if thin > OLDER and worms > OLDER_AREA * thin**2 else 1.0
 
 
 def _trace(points: Array, widths: Array, clean: bool) -> Trace:
