@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cagewatch.outlines import Point
@@ -12,8 +11,9 @@ from cagewatch.outlines import Point
 Straighten = Callable[[float, float], Point]
 
 # OpenCV's default of five rounds leaves pixels of error in the corners of a wide-angle picture.
-CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.01)
+MOST_ROUNDS, CONVERGED_PX = 50, 0.01
 BENDS = np.linspace(-0.8, 0.4, 1201)  # From a near fisheye to a strong pincushion.
+PENALTY = 1e-7  # An edge through the centre is straight under every bend; this then picks none.
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,14 @@ class MeasuredLens:
     coefficients: tuple[float, ...]
 
     def straightener(self, width: int, height: int) -> Straighten:
+        import cv2  # Commands that only read tracks do not wait for it.
+
+        criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, MOST_ROUNDS, CONVERGED_PX
         matrix, coefficients = np.array(self.matrix, float), np.array(self.coefficients, float)
 
         def straighten(x: float, y: float) -> Point:
             point = np.array([[[x, y]]], float)
-            straight = cv2.undistortPoints(point, matrix, coefficients, P=matrix, criteria=CONVERGED)
+            straight = cv2.undistortPoints(point, matrix, coefficients, P=matrix, criteria=criteria)
             return straight.item(0), straight.item(1)
 
         return straighten
@@ -51,8 +54,7 @@ class StraightEdges:
             tried = points / (1 + np.outer(BENDS, (points**2).sum(axis=1)))[..., None]
             along, across = np.linalg.svd(tried - tried.mean(axis=1, keepdims=True), compute_uv=False).T
             crookedness += (across / along) ** 2
-        # An edge through the centre is straight under every bend; the small penalty then picks none.
-        bend = float(BENDS[np.argmin(crookedness + 1e-7 * BENDS**2)]) / reach**2
+        bend = float(BENDS[np.argmin(crookedness + PENALTY * BENDS**2)]) / reach**2
 
         def straighten(x: float, y: float) -> Point:
             x, y = x - centre_x, y - centre_y

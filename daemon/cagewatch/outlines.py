@@ -1,10 +1,12 @@
-"""Shapes that users draw on the picture, in pixels."""
+"""Shapes that users draw on the picture, in pixels.
+
+OpenCV is imported where it is used, so that commands which only read tracks do not wait for it.
+"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cagewatch.values import Array
@@ -32,15 +34,21 @@ class Outline:
 
     @property
     def area_px(self) -> float:
+        import cv2
+
         return cv2.contourArea(np.array(self.corners, np.float32))
 
     @property
     def is_quadrilateral(self) -> bool:
         """Four corners that go round a convex shape, as those of any rectangle seen by a camera do."""
+        import cv2
+
         corners = np.array(self.corners, np.float32)
         return len(corners) == 4 and cv2.isContourConvex(corners)
 
     def paint(self, mask: Array, value: int) -> None:
+        import cv2
+
         corners = np.rint(np.array(self.corners) * 2**SUBPIXEL_BITS).astype(np.int32)
         cv2.fillPoly(mask, [corners], (value,), shift=SUBPIXEL_BITS)
 
@@ -49,6 +57,8 @@ class Outline:
 
         `gap` is the share of each cell's width and height that is left out, and `wells` makes cells round.
         """
+        import cv2
+
         to_picture = homography(Outline.rectangle(0, 0, columns, rows), self)
         half = (1 - gap) / 2
         cell = Outline.circle(0, 0, half) if wells else Outline.rectangle(-half, -half, half, half)
@@ -59,6 +69,8 @@ class Outline:
 
 def homography(source: Outline, target: Outline) -> Array:
     """The matrix that takes the corners of one quadrilateral to those of another."""
+    import cv2
+
     return cv2.getPerspectiveTransform(
         np.array(source.corners, np.float32), np.array(target.corners, np.float32)
     )
