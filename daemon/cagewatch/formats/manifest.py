@@ -131,5 +131,5 @@ def _clashes(entries: list[Entry], label: str | None) -> Iterator[str]:
         if len(classes := {*columns[label]} - {""}) == 1:
             yield f"every {label} is {classes.pop()!r}. Give at least two groups."
     for column, names in columns.items():
-        for first, name in case_clashes(filter(None, names)):
-            yield f"{column} has {first!r} and {name!r}: one or two? Spell them alike, or apart."
+        for other, name in case_clashes(filter(None, names)):
+            yield f"{column} has {other!r} and {name!r}: one or two? Spell them alike, or apart."
