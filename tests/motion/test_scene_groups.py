@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cagewatch.motion.affinity import MEMORY_S, Affinity, AllPairs
+from cagewatch.motion.affinity import MAXIMA_MEMORY_S, Affinity, AllPairs
 from cagewatch.motion.neighbours import Neighbours
 from cagewatch.motion.segmenters import segmenter
 from cagewatch.motion.trajectories import Trajectories
@@ -97,9 +97,9 @@ def test_a_link_remembers_a_parting_until_it_fades_or_its_slot_is_used_again(spa
             weights = affinity.update(points, live)
         return (links.graph(weights) if sparse else weights)[0, 1]
 
-    assert weight(MEMORY_S) < 0.01
-    assert weight(20 * MEMORY_S) > 0.7
-    assert weight(MEMORY_S, reseeded=True) > 0.7
+    assert weight(MAXIMA_MEMORY_S) < 0.01
+    assert weight(20 * MAXIMA_MEMORY_S) > 0.7
+    assert weight(MAXIMA_MEMORY_S, reseeded=True) > 0.7
 
 
 def test_dense_flow_carries_points_and_ends_the_doubtful_ones():

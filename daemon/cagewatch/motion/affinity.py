@@ -10,7 +10,8 @@ from cagewatch.motion.trajectories import Trajectories
 from cagewatch.values import Array
 
 FLOW_NOISE_PX = 0.2  # Of one step of one point.
-MEMORY_S = 0.5  # The running maxima decay, or animals that once parted could never move as one.
+MAXIMA_MEMORY_S = 0.5  # The running maxima decay, or animals that once parted could never move as one.
+FARTHEST = 30  # The largest exponent, so that no weight is 0.
 
 
 class Links(Protocol):
@@ -36,11 +37,11 @@ class Affinity:
 
     def update(self, points: Trajectories, live: Array) -> Array:
         motion, space = self._links.measure(points, live)
-        kept = np.where(points.fresh, 0, math.exp(-points.step_s / MEMORY_S / 2))
+        kept = np.where(points.fresh, 0, math.exp(-points.step_s / MAXIMA_MEMORY_S / 2))
         old_motion, old_space = self._links.recall(self._motion, self._space, kept)
         self._motion = np.maximum(motion, old_motion, out=motion)
         self._space = np.maximum(space, old_space, out=space)
-        return np.exp(-np.minimum(self._links.exponent(motion, space), 30))
+        return np.exp(-np.minimum(self._links.exponent(motion, space), FARTHEST))
 
 
 class AllPairs:

@@ -12,6 +12,7 @@ from cagewatch.values import Array
 GROUND_SAMPLES, FIGURE_SAMPLES = 2, 2  # More gave no better masks.
 NOISE, SLIP = 3.3, 0.2  # A kernel's width: in levels, and in pixels of misalignment at an edge.
 NEUTRAL = 0.4  # The strangeness that speaks for neither layer.
+OPEN_GROUND = 0.1  # With a lower chance of a figure, a pixel shows how well the samples fit the ground.
 FAR = 2.5  # Kernel widths.
 AROUND_CELLS, PLAIN = 13, 15.0  # The ground near a pixel is plain if it varies by fewer levels than this.
 SHADE = (0.25, 0.97)  # The share of the light that a shadow leaves.
@@ -54,7 +55,7 @@ class Appearance:
         to_ground, to_figure = self.ground.distance(picture), self.figures.distance(picture)
         seen, apart = to_ground < UNSEEN, to_ground / width
         strange = saturated(apart)
-        usual = cv2.mean(strange, (seen & (prior < 0.1)).view(np.uint8))[0]
+        usual = cv2.mean(strange, (seen & (prior < OPEN_GROUND)).view(np.uint8))[0]
         return Likeness(
             (strange - NEUTRAL) * seen,
             cv2.medianBlur(saturated(apart / FAR) * seen, 3),

@@ -15,7 +15,7 @@ from cagewatch.motion.camera import TURNS_DEG, relief_of, strongest_cells
 from cagewatch.motion.view import carried, warp
 from cagewatch.values import Array
 
-MOST_KEYS = 64
+MOST_KEYS = 64  # Bounds memory, and the search for a lost place.
 CELL = 4  # Each gives one point, so that all parts of a picture have the same say.
 WINDOW = 7  # Small, so that a bold edge drowns little of the floor beside it.
 FAINT = 0.004  # Local contrast, as a share of the light. Less than this is mostly noise.
@@ -24,7 +24,8 @@ BLANK = 0.1  # The spread of the texture of a picture that shows nothing.
 FITS, WORN, RECOGNISED = 0.2, 0.25, 0.3
 SLIP = 0.85  # A fit that is worse than this share of the last may be a false one.
 LEAVE, ENTER, LEAST_OVERLAP = 0.55, 0.65, 0.25  # Shares of a key that are in view.
-ROUNDS, SETTLED = 12, 0.01
+FEWEST_POINTS = 50  # A correlation over fewer may be chance.
+ROUNDS, SETTLED = 12, 0.01  # The most steps of a fit, and the step in pixels that ends it.
 LEVELS, UNCLEAR = 32, -128  # In a snapshot: those of a unit of texture, and what stands for no scene.
 OUTLIER = 0.6  # A difference in texture that counts half.
 
@@ -50,7 +51,7 @@ class Sight(NamedTuple):
         return bool(cv2.meanStdDev(self.texture, mask=self.clear)[1].item() < BLANK)
 
 
-class Fit(NamedTuple):
+class Alignment(NamedTuple):
     pose: Array
     """From the sight's pixels to the scene's."""
     score: float
@@ -77,7 +78,7 @@ class Key:
         area = np.linalg.det(matrix)
         return float(np.prod(np.maximum(1 - off, 0)) * min(area, 1 / area))
 
-    def refine(self, sight: Sight, pose: Array) -> Fit:
+    def refine(self, sight: Sight, pose: Array) -> Alignment:
         """Inverse compositional Gauss-Newton steps in shift, turn and zoom, with Cauchy weights."""
         matrix = np.linalg.inv(pose) @ self.pose
         for _ in range(ROUNDS):
@@ -93,10 +94,10 @@ class Key:
                 break
         ours, theirs = self._values * usable, seen * usable
         score = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6)
-        enough = usable.sum() > max(LEAST_OVERLAP * len(usable), 50)
-        return Fit(self.pose @ np.linalg.inv(matrix), float(score) if enough else 0.0)
+        enough = usable.sum() > max(LEAST_OVERLAP * len(usable), FEWEST_POINTS)
+        return Alignment(self.pose @ np.linalg.inv(matrix), float(score) if enough else 0.0)
 
-    def search(self, sight: Sight, pose: Array, turn_deg: float = 0) -> Fit:
+    def search(self, sight: Sight, pose: Array, turn_deg: float = 0) -> Alignment:
         """At any shift, but with about the turn and the zoom of `pose`."""
         matrix = np.linalg.inv(pose) @ self.pose
         matrix = matrix @ self._similarity(0, 0, math.radians(turn_deg) * self._radius, 0)

@@ -6,7 +6,7 @@ from cagewatch.motion.maps import COARSE, places, smoothed
 from cagewatch.values import Array
 
 ROUNDS, AFFINE_ROUNDS = 8, 3  # The affine ones come first, as a quadratic would bend towards outliers.
-NOISE_PX = 0.03
+NOISE_PX = 0.03  # The least scale of a miss, so that a perfect fit rejects nothing.
 STIFFNESS = 1e-3  # Keeps the fit defined for few points, or for points in a row.
 
 

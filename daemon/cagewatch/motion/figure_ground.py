@@ -12,9 +12,10 @@ from cagewatch.values import Array
 
 MOST, FEWEST = 10, 4  # Clusters that are judged, and points in one. The rest are ground.
 WIDE = 0.16  # A cluster with this standard deviation of place is as likely ground as figure.
-NOISE_PX = 0.15
-SECTORS = 8
-NEIGHBOURS = 6
+NOISE_PX = 0.15  # Of one step. Motions that differ by less are the same.
+SECTORS = 8  # Directions in which ground is sought round a cluster.
+SURROUNDED = 0.85  # With ground in this share of them, a cluster is as likely ground as figure.
+NEIGHBOURS = 6  # Of each point, among which a boundary is sought.
 COMPACTNESS, COMPATIBILITY, BOUNDARY, SURROUNDEDNESS, PRIOR = 1.0, 1.0, 1.0, 1.5, 1.5
 
 
@@ -39,7 +40,7 @@ def figure_points(points: Array, steps: Array, labels: Array, prior: Array, widt
         COMPACTNESS * figure @ (spread / WIDE - 1)
         + COMPATIBILITY * (ground * (apart[widest] - 0.5)).sum(axis=1)
         - BOUNDARY * ((figure @ contrast.T) * ground + (ground @ contrast.T) * figure).sum(axis=1) / 2
-        + SURROUNDEDNESS * (figure * 2 * (0.85 - enclosed.mean(axis=2))).sum(axis=1)
+        + SURROUNDEDNESS * (figure * 2 * (SURROUNDED - enclosed.mean(axis=2))).sum(axis=1)
         + PRIOR * figure @ (0.5 - members @ prior / sizes)
     )
     return figure[energy.argmin()] @ members > 0

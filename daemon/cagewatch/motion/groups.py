@@ -43,9 +43,8 @@ class Groups:
         """This step's label for each live trajectory, from the last step's."""
         labels = self.labels[live]
         largest = int(np.bincount(labels[~fresh], minlength=1).argmax())
-        return propagate(self._links.graph(walk(weights)), np.eye(LABELS)[labels], fresh, largest).argmax(
-            axis=1
-        )
+        shares = propagate(self._links.graph(walk(weights)), np.eye(LABELS)[labels], fresh, largest)
+        return shares.argmax(axis=1)
 
     def _orderings(self, inside: Array, labels: Array, live: Array) -> Array:
         """Columns along which to cut each group: steps of power iteration towards its second eigenvector.

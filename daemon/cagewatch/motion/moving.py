@@ -18,8 +18,8 @@ from cagewatch.motion.view import IDENTITY, shrink
 from cagewatch.values import Array
 
 WORK_PX = 77_000  # Larger pictures are shrunk to about this area, so time per frame has a bound.
-SLOTS = 450
-CUT_LEVELS = 25
+SLOTS = 450  # Trajectories.
+CUT_LEVELS = 25  # The mean change of the sorted grey levels that makes a picture another scene.
 REACH = 1 / 8  # Of the diagonal: how far apart trajectories still count as neighbours.
 GROUND_CELLS, FIGURE_CELLS = 15, 7  # Over which a layer's motion is smooth.
 GRID_PX, PLAIN = 12, 0.7  # The spacing and the weight of the flow that helps the ground's trajectories.

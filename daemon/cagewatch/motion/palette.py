@@ -6,9 +6,9 @@ import numpy as np
 from cagewatch.motion.maps import coarse, enlarged, renewal, smoothed
 from cagewatch.values import Array
 
-MEMORY_S = 0.4
+COLOUR_MEMORY_S = 0.4  # A figure's colours change as it turns.
 RARE = 2e-4  # A share of the pixels that says nothing.
-SUREST = 4.0
+SUREST = 4.0  # The most log odds that a colour gives.
 STRETCH = np.array([[1, 0, 0, 0], [0, 2, 0, -128], [0, 0, 2, -128]], "f")
 
 
@@ -34,7 +34,7 @@ class Palette:
         near = enlarged(np.minimum(6 * smoothed(coarse(figure), 15), 1), figure.shape)[::2, ::2].ravel()
         some, own = bins[::2, ::2].ravel(), figure[::2, ::2].ravel()
         counts = np.array([np.bincount(some, each, size) for each in (own, 1 - own, (1 - own) * near)], "f")
-        self._counts = self._counts + renewal(step_s, MEMORY_S) * (counts - self._counts)
+        self._counts = self._counts + renewal(step_s, COLOUR_MEMORY_S) * (counts - self._counts)
         counts = self._counts + counts / 2
         logs = cv2.log(counts / (counts.sum(axis=1, keepdims=True) + 1) + RARE)
         everywhere, nearby = (logs[0] - logs[1:]).clip(-SUREST, SUREST)

@@ -12,7 +12,7 @@ from cagewatch.motion.moving import SceneSegmenter
 from cagewatch.motion.view import IDENTITY, View, carried, grey
 from cagewatch.values import Array, Event
 
-COARSE_PX = 320
+ATLAS_PX = 320  # The longer side of the atlas's pictures, at most.
 GAP_S, GAP_STEPS = 1.0, 5  # A step that is longer than both is a gap.
 PATIENCE_S = 2.0  # So long is a strange picture taken for a hand or a blur, and not for a new scene.
 TRIES = 4  # Keys that are searched in one frame.
@@ -27,7 +27,7 @@ class RovingCamera:
     ) -> None:
         self._events, self.to_scene = events, IDENTITY
         self._segmenter, self._lap = SceneSegmenter(flow=method.flow, segmenter=method.segmenter), lap
-        self._grid = coarse_grid(shape, COARSE_PX)
+        self._grid = coarse_grid(shape, ATLAS_PX)
         self._to_coarse = np.linalg.inv(self._grid.to_picture)
         self._centre = np.array(shape[::-1]) / 2
         self._atlas, self._former = Atlas(), Atlas()

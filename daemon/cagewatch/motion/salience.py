@@ -11,7 +11,8 @@ from cagewatch.values import Array
 NOISE_PX = 0.15  # Of flow on a plain surface.
 OWN = 0.6  # The share of the scale that comes from the known figures, and not from the fastest pixels.
 HALF = 0.4  # Of the scale: the speed that is half salient.
-RECENT_S, LASTING_S = 0.15, 0.8
+RECENT_S, LASTING_S = 0.15, 0.8  # The memories of salience: to smooth it, and to prove a figure by.
+AT_REST = 0.8  # The salience that a proven figure keeps while it is still.
 PROVEN = 0.45  # A figure whose lasting salience is higher has shown that it moves by itself.
 
 
@@ -44,7 +45,7 @@ class Salience:
         now = 2 / 3 * saturated(speed / (HALF * scale))
         now += enlarged(saturated(walled / (HALF * _scale(walled, figure, floor))), shape) / 3
         enclosed = enlarged(saturated(least / (HALF * _scale(least, figure, floor))), shape)
-        now, enclosed = np.maximum(now, 0.8 * resting), np.maximum(enclosed, 0.8 * resting)
+        now, enclosed = np.maximum(now, AT_REST * resting), np.maximum(enclosed, AT_REST * resting)
         clear = 1 - saturated(misses / (0.5 + scale / 4))
         self._steps += 1
         self._recent = self._blend(moved(self._recent, source), now, clear, renewal(step_s, RECENT_S), 0.5)

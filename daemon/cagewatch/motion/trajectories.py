@@ -52,7 +52,7 @@ class Trajectories:
         end, there = _flow(old, new, start, guess - corner, LEVELS)
         back, home = _flow(new, old, end, start.copy(), 0)
         step, miss = end - start, back - start
-        agreed = (miss * miss).sum(axis=1) < 0.02 * (step * step).sum(axis=1) + 0.5
+        agreed = (miss * miss).sum(axis=1) < 2 * RETURN_SHARE * (step * step).sum(axis=1) + RETURN_PX2
         self.alive[slots] = agreed & there & home
         self.places[slots], self.velocities[slots] = end + corner, step / self.step_s
 

@@ -10,10 +10,15 @@ from cagewatch.motion.view import Box, box_of_shape
 from cagewatch.tracking.shapes import Blob, Ellipse, disc
 from cagewatch.values import Array
 
-MEMORY_S = 1.0
+HEADING_MEMORY_S = 1.0  # In so long unseen, an animal may have turned about.
 SPIN_GAIN, SPIN_MEMORY_S = 0.5, 0.25  # A turn goes on for a moment, also under another animal.
 SUREST = 6.0  # Log odds. A few frames of plain evidence overturn it.
 NOSE_ALONG, TAIL_ALONG = 0.5, 2.0  # What lying along the axis counts, beside distance. The head bends more.
+TRAVEL_ODDS = 1.5  # The log odds that a brisk walk is head first.
+PLAIN_SKEW = 0.15  # Of the body's mass: a taper that is plain to see.
+PLAIN_SHADING = 0.025  # Body lengths between the centres of shade and of area, for shading that is plain.
+TAIL_AT, TAIL_SPAN = 0.75, 0.22  # Body lengths: from the centre to where a tail is sought, and round there.
+TAIL_NOISES = 3  # Standard deviations of noise by which a tail stands out.
 
 
 class Cues:
@@ -23,7 +28,7 @@ class Cues:
     meaning starts as a rodent's, and becomes the cue's correlation with the direction of travel.
     """
 
-    WEIGHTS = (1.2, 2.0, 1.5)
+    WEIGHTS = (1.2, 2.0, 1.5)  # The log odds of a plain taper, tail and shading.
     MOST = 300.0  # Evidence kept, so that a cable plugged in later is still learned.
 
     def __init__(self) -> None:
@@ -31,7 +36,7 @@ class Cues:
 
     def odds(self, cues: Sequence[float], travel: float) -> float:
         """Learn from one look, and give its log odds that the heading is right."""
-        odds = 1.5 * travel
+        odds = TRAVEL_ODDS * travel
         for index, cue in enumerate(cues):
             meaning, weight = self.meanings[index], abs(cue * travel)
             self.evidence[index] = evidence = min(self.evidence[index] + weight, self.MOST)
@@ -57,7 +62,9 @@ class Axis:
         if step_s:
             self._spin += SPIN_GAIN * math.sin(2 * (shape.angle - self.heading)) / 2 / step_s
         self.heading = shape.angle if agreement >= 0 else shape.angle + math.pi
-        self.odds *= math.exp(-((step_s / MEMORY_S) ** 2) * 4 - step_s / MEMORY_S) * agreement**2
+        self.odds *= (
+            math.exp(-((step_s / HEADING_MEMORY_S) ** 2) * 4 - step_s / HEADING_MEMORY_S) * agreement**2
+        )
 
     def weigh(self, odds: float) -> None:
         """Add evidence for the present heading, and turn about if it is outweighed."""
@@ -70,27 +77,28 @@ class Axis:
         """The skew of the body's mass along the heading: it trails off towards the thin end."""
         m, cos, sin = blob.moments, math.cos(self.heading), math.sin(self.heading)
         third = cos**3 * m["mu30"] + 3 * cos * sin * (cos * m["mu21"] + sin * m["mu12"]) + sin**3 * m["mu03"]
-        return math.tanh(third / m["m00"] / (blob.ellipse.length / 4) ** 3 / 0.15)
+        return math.tanh(third / m["m00"] / (blob.ellipse.length / 4) ** 3 / PLAIN_SKEW)
 
     def shading(self, blob: Blob) -> float:
         """Whether the front stands out from the floor more than the rear does."""
         plain, shape = cv2.moments(blob.weights, binaryImage=True), blob.ellipse
         dx = shape.x - blob.box.left - plain["m10"] / plain["m00"]
         dy = shape.y - blob.box.top - plain["m01"] / plain["m00"]
-        return math.tanh((dx * math.cos(self.heading) + dy * math.sin(self.heading)) / (0.025 * shape.length))
+        ahead = dx * math.cos(self.heading) + dy * math.sin(self.heading)
+        return math.tanh(ahead / (PLAIN_SHADING * shape.length))
 
     def tail(self, depth: Array, box: Box, shape: Ellipse, thinnest: int, noise: float) -> float:
         """Whether more of what is thin lies beyond the rear than beyond the front."""
         thin = cv2.morphologyEx(depth, cv2.MORPH_TOPHAT, disc(thinnest))
-        thin = cv2.threshold(thin, 3 * noise, 0, cv2.THRESH_TOZERO)[1]
+        thin = cv2.threshold(thin, TAIL_NOISES * noise, 0, cv2.THRESH_TOZERO)[1]
         limit, ends = box_of_shape(thin.shape), []
-        for reach in (-0.75 * shape.length, 0.75 * shape.length):
+        for reach in (-TAIL_AT * shape.length, TAIL_AT * shape.length):
             x = round(shape.x + reach * math.cos(self.heading)) - box.left
             y = round(shape.y + reach * math.sin(self.heading)) - box.top
-            near = Box(x, y, x + 1, y + 1).grown(round(0.22 * shape.length), limit)
+            near = Box(x, y, x + 1, y + 1).grown(round(TAIL_SPAN * shape.length), limit)
             ends.append(cv2.sumElems(near.of(thin))[0] if min(near.right, near.bottom) > 0 else 0.0)
         rear, front = ends
-        return (rear - front) / (rear + front + 3 * noise * shape.length)
+        return (rear - front) / (rear + front + TAIL_NOISES * noise * shape.length)
 
     def travel(self, vx: float, vy: float, length: float) -> float:
         """Animals mostly walk forwards."""

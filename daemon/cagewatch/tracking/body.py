@@ -11,6 +11,13 @@ from cagewatch.tracking.sightings import Sighting
 from cagewatch.values import Array
 
 VERY_LIKE = 0.3  # The misfit of a blob with the size and the coat of a whole animal.
+AREA_LEEWAY = 0.4  # Twice the variance of the log of a silhouette's area, as posture changes.
+COAT_SPREAD = 0.2  # Of the contrast: the standard deviation of a coat's shade.
+WORST_CUE = 4.0  # The most misfit that size or coat can add alone.
+FURTHER_AREA = 0.8  # Bodies that each further animal adds to a blob, since they overlap.
+THIN = 0.4  # Of the body's width. Anything thinner is an appendage.
+GLIMPSES, STRIDES = 15, 61  # Samples kept, of an animal at rest and of one that walks.
+ENOUGH_STRIDES = 12  # With so many, the glimpses no longer count.
 Sample = tuple[float, float, float, float, float]
 """Length, width and area in picture pixels; coat and contrast in the first light."""
 
@@ -21,25 +28,23 @@ class Body:
     It has no size until it has had a glimpse or been restored.
     """
 
-    ENOUGH = 12
-
     def __init__(self, sign: int, step: int) -> None:
         self.sign, self._step = sign, step
         self.mixed = False
         """Some animals are darker than the floor and some lighter. The others are mirrored in it."""
         self._light = 1.0
-        self._glimpses: deque[Sample] = deque(maxlen=15)
-        self._strides: deque[Sample] = deque(maxlen=61)
+        self._glimpses: deque[Sample] = deque(maxlen=GLIMPSES)
+        self._strides: deque[Sample] = deque(maxlen=STRIDES)
 
     @property
     def walked(self) -> bool:
         """It is known from animals that walk, which a flickering light or a twitching leaf does not."""
-        return len(self._strides) >= self.ENOUGH
+        return len(self._strides) >= ENOUGH_STRIDES
 
     @property
     def thinnest(self) -> int:
         """Tails, legs and cables are thinner than this, and bodies are not."""
-        return max(2 * round(0.4 * self.width / 2 - 0.5) + 1, 3)
+        return max(2 * round(THIN * self.width / 2 - 0.5) + 1, 3)
 
     def is_like(self, sighting: Sighting) -> bool:
         return sighting.is_like(sighting.sign if self.mixed else self.sign, self.area_px)
@@ -52,13 +57,8 @@ class Body:
 
     def snapshot(self) -> Array:
         """Its samples, in the present light."""
-        return np.array(self._strides if self.walked else self._glimpses) * (
-            1,
-            1,
-            1,
-            self._light,
-            self._light,
-        )
+        samples = np.array(self._strides if self.walked else self._glimpses)
+        return samples * (1, 1, 1, self._light, self._light)
 
     def restore(self, samples: Array, walked: bool) -> None:
         (self._strides if walked else self._glimpses).extend(map(tuple, samples.tolist()))
@@ -92,6 +92,6 @@ class Body:
 
     def misfit(self, blob: Blob, coat: float, animals: int = 1) -> float:
         """How unlike so many whole animals a blob is, as a negative log likelihood."""
-        size = math.log(blob.area / (self.area * (1 + 0.8 * (animals - 1))))
-        paler = max(self.sign * (coat - blob.coat), 0) / (0.2 * self.contrast)
-        return min(size * size / 0.4, 4.0) + min(paler * paler / 2, 4.0)
+        size = math.log(blob.area / (self.area * (1 + FURTHER_AREA * (animals - 1))))
+        paler = max(self.sign * (coat - blob.coat), 0) / (COAT_SPREAD * self.contrast)
+        return min(size * size / AREA_LEEWAY, WORST_CUE) + min(paler * paler / 2, WORST_CUE)

@@ -11,12 +11,14 @@ from cagewatch.motion.view import box_of_shape
 from cagewatch.tracking.shapes import Blob, Ellipse, ellipse_with
 from cagewatch.values import Array
 
-ROUNDS = 3
+ROUNDS = 3  # Gauss-Newton steps; twice as many from a loose guess.
 SHARPNESS = 5.0  # Of a body's outline, per radius. Real bodies are not ellipses, so it is soft.
 EVIDENCE = 600.0  # What a body's whole area of disagreement costs, as a squared standard score.
 STRETCH = 0.02  # A body free to change size would take over its neighbour.
 UNEXPLAINED = 0.35  # Of a body's area. With more of the blob left over, some body has darted off.
 DART = 0.25  # What darting a body length costs, in body areas of disagreement.
+RESTART_TURN = 0.5  # Radians: the doubt in the angle of a body that is started again.
+COAT_QUANTILE = 0.75  # Of a blob's weights. Cells above it are wholly animal.
 
 
 class Guess(NamedTuple):
@@ -63,7 +65,7 @@ def fit_bodies(blob: Blob, guesses: Sequence[Guess], visible: Array) -> list[Fit
     best = float(np.square(target - 1 + nobody).sum()) * share - UNEXPLAINED / 4
     for index in np.argsort(alone @ target)[:2].tolist():  # The two that explain the least.
         old = guesses[index].shape
-        restart = Guess(old._replace(x=x, y=y, angle=angle), old.length / 2, 0.5)
+        restart = Guess(old._replace(x=x, y=y, angle=angle), old.length / 2, RESTART_TURN)
         refits, _, nobody = _descend(evidence, [*guesses[:index], restart, *guesses[index + 1 :]])
         darted = (
             sum(math.dist(f.shape[:2], g.shape[:2]) for f, g in zip(refits, guesses, strict=True))
@@ -120,7 +122,7 @@ def _evidence(blob: Blob, guesses: Sequence[Guess], visible: Array) -> _Evidence
     target = np.zeros((box.bottom - box.top, box.right - box.left), np.float32)
     if len(guesses) == 1:
         # What clings to a lone animal, be it a shadow or dug bedding, is paler than its coat.
-        full = np.quantile(blob.weights[blob.weights > 0], 0.75)
+        full = np.quantile(blob.weights[blob.weights > 0], COAT_QUANTILE)
         blob.box.within(box).of(target)[:] = np.minimum(blob.weights / full, 1) ** 3
     else:
         blob.box.within(box).of(target)[:] = np.minimum(blob.weights * np.float32(1 / blob.contrast), 1)

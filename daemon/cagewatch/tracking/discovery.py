@@ -15,9 +15,15 @@ from cagewatch.tracking.sightings import LEAST_CONTRAST, NEW_GROUND, Sighting, f
 from cagewatch.values import Array
 
 STEP = 2  # An animal of 20 px is still a few cells wide.
-LAG_S = 1.0  # Change is measured against a picture about this old.
+EARLIER_S = 1.0  # Change is measured against a picture about this old.
+CHANGE_NOISES, FEWEST_CELLS = 5, 5  # Standard deviations of noise that are a change, and in how many cells.
+NUDGE_LEVELS = 3  # The most that one look changes the usual picture.
 LETTER_PX = 64  # The tallest lettering that a camera burns into its picture.
+STROKE_LEVELS, STROKE_SHARE = 50, 0.12  # The step at a letter's edge, and the share of a row that has one.
 BALLOTS, QUORUM = 20, 12  # Looks that have a say in what an animal is, and how many must have spoken.
+MAJORITY = 0.75  # The share of the ballots that confirms a kind.
+NOMINATING = 4  # The favourite comes from so many of the latest ballots.
+FEWEST_PLACES = 5  # Sightings on new ground, before their spread means anything.
 RECENCY = 0.85  # What a look counts for beside the next, so that a hand is soon forgotten.
 
 
@@ -31,7 +37,7 @@ class Discovery:
     def place(self, region: Box, inside: Array) -> None:
         self.grid = Grid(region, STEP)
         self._inside = mask_on(self.grid, inside)
-        self._nudge = np.full_like(self._inside, 3)
+        self._nudge = np.full_like(self._inside, NUDGE_LEVELS)
         self._pictures: deque[tuple[float, Array]] = deque()
 
     @property
@@ -40,12 +46,12 @@ class Discovery:
 
     def agrees(self, is_like: Callable[[Sighting], bool]) -> bool:
         """Most looks saw such a thing before all others."""
-        return self.settled and sum(is_like(b[0]) for b in self._ballots) >= 0.75 * len(self._ballots)
+        return self.settled and sum(is_like(b[0]) for b in self._ballots) >= MAJORITY * len(self._ballots)
 
     def look(self, view: View, animals: int) -> list[Sighting]:
         pictures, now = self._pictures, view.time_s
         picture = view.whole(self.grid, pictures[-1][1] if pictures else None)
-        while len(pictures) > 1 and now - pictures[1][0] >= LAG_S:
+        while len(pictures) > 1 and now - pictures[1][0] >= EARLIER_S:
             pictures.popleft()
         if not pictures:
             self._usual = picture
@@ -64,9 +70,9 @@ class Discovery:
                 earlier, cv2.resize(gain, picture.shape[::-1]), dtype=cv2.CV_8U
             )
         change = cv2.blur(cv2.subtract(picture, earlier, dtype=cv2.CV_16S, mask=self._inside), (3, 3))
-        least = max(5 * noise_of(change), LEAST_CONTRAST / 2)
+        least = max(CHANGE_NOISES * noise_of(change), LEAST_CONTRAST / 2)
         size = cv2.threshold(cv2.convertScaleAbs(change), least, 0, cv2.THRESH_TOZERO)[1]
-        if cv2.countNonZero(size) < 5:
+        if cv2.countNonZero(size) < FEWEST_CELLS:
             return []
         sightings = find_sightings(picture, change, size, self.grid, animals + 1)
         sightings = [
@@ -87,7 +93,7 @@ class Discovery:
 
     def favourite(self) -> Sighting:
         """The recent sighting whose kind has the most support."""
-        recent = [ballot[0] for ballot in islice(self._ballots, 4)]
+        recent = [ballot[0] for ballot in islice(self._ballots, NOMINATING)]
         return max(recent, key=lambda s: (self.support(s.sign, s.area), s.score))
 
     def support(self, sign: int, area: float) -> float:
@@ -101,7 +107,7 @@ class Discovery:
         """Things like it have been seen on new ground, all along a stretch longer than themselves."""
         alike = (s for ballot in self._ballots for s in ballot if s.is_like(kind.sign, kind.area))
         places = np.array([s.ellipse[:2] for s in alike if s.moved > NEW_GROUND])
-        return len(places) >= 5 and float(np.hypot(*places.std(axis=0))) > kind.ellipse.length / 2
+        return len(places) >= FEWEST_PLACES and float(np.hypot(*places.std(axis=0))) > kind.ellipse.length / 2
 
 
 def _is_lettering(picture: Array, shape: Ellipse) -> bool:
@@ -111,9 +117,9 @@ def _is_lettering(picture: Array, shape: Ellipse) -> bool:
     x, y, tall = round(shape.x), round(shape.y), min(max(round(shape.length), 10), LETTER_PX // STEP)
     box = Box(x - 5 * tall, y - 2 * tall, x + 5 * tall, y + 2 * tall).grown(0, box_of_shape(picture.shape))
     near = box.of(picture)
-    strokes = above(cv2.absdiff(near[:, 1:], near[:, :-1]), 50).mean(axis=1) / 255
+    strokes = above(cv2.absdiff(near[:, 1:], near[:, :-1]), STROKE_LEVELS).mean(axis=1) / 255
     row = y - box.top
-    return bool(strokes[max(row - 2, 0) : row + 3].max() > 0.12 + 3 * np.quantile(strokes, 0.25))
+    return bool(strokes[max(row - 2, 0) : row + 3].max() > STROKE_SHARE + 3 * np.quantile(strokes, 0.25))
 
 
 def _arms(change: Array, least: float) -> list[Array]:

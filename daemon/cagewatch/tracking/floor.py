@@ -13,6 +13,10 @@ from cagewatch.values import Array
 
 LEAST_LEVELS = 4  # Compression leaves a still picture free of noise, but not free of error.
 HALO = 3  # Cells round a silhouette that are still partly animal.
+LEAST_MARGIN, MOST_MARGIN = 0.2, 0.6  # Of the contrast: above faint shadows, and below a coat in poor light.
+MARGIN_NOISES = 3.5  # Standard deviations, which noise alone seldom reaches.
+NOISE_RATE = 0.3  # The share of the noise's estimate that one picture replaces.
+TAINTED = 0.25  # Of the way from its surroundings to the coat. Floor beyond it was learned from the animal.
 
 
 class Floor:
@@ -38,8 +42,8 @@ class Floor:
     def expect(self, body: Body, coat: float) -> None:
         """Set the margins half way from floor to coat, which leaves out shadows and reflections."""
         self.image = cv2.convertScaleAbs(self._level)
-        least = max(0.2 * body.contrast, 3.5 * self.noise, LEAST_LEVELS)
-        most = max(0.6 * body.contrast, least)
+        least = max(LEAST_MARGIN * body.contrast, MARGIN_NOISES * self.noise, LEAST_LEVELS)
+        most = max(MOST_MARGIN * body.contrast, least)
         half_way = cv2.addWeighted(self.image, -body.sign / 2, self.image, 0, body.sign * coat / 2)
         self.margin = cv2.threshold(half_way, most, 0, cv2.THRESH_TRUNC)[1]
         cv2.max(self.margin, cv2.convertScaleAbs(cv2.bitwise_not(self.inside), beta=least), self.margin)
@@ -55,7 +59,7 @@ class Floor:
         way it is not, so the ghost of an animal goes quickly.
         """
         step = cv2.subtract(picture, self._level, dtype=cv2.CV_32F)
-        self.noise += 0.3 * (noise_of(step) - self.noise)
+        self.noise += NOISE_RATE * (noise_of(step) - self.noise)
         for sign in (-1, 1) if body.mixed else (body.sign,):
             (np.minimum if sign > 0 else np.maximum)(step, np.float32(sign * limit), out=step)
         hidden = np.zeros(step.shape, np.uint8)
@@ -84,7 +88,7 @@ class Floor:
         if under.all() or not under.any():
             return
         guess, coat = np.median(box.of(picture)[~under]), cv2.mean(box.of(picture), body)[0]
-        wrong = under & (sign * (level - guess) > 0.25 * abs(coat - guess))
+        wrong = under & (sign * (level - guess) > TAINTED * abs(coat - guess))
         level[wrong] = guess
 
     def absorb(self, picture: Array, outline: Array) -> None:

@@ -16,10 +16,12 @@ from cagewatch.values import Array, Event
 BURIED = 0.65  # With less of it showing, an animal may have changed places with another.
 BLOCK_S, BLOCKS = 0.7, 4  # Looks are averaged in blocks, and an animal is judged on its last few.
 DOUBT_BLOCKS = 8  # After so many, a change of looks is put down to light or posture.
-KNOWN_BLOCKS, MEMORY_BLOCKS = 4, 200
+KNOWN_BLOCKS, MEMORY_BLOCKS = 4, 200  # Before an animal's looks are known, and the most that they rest on.
 LEAST_SPREAD = np.array([0.06, 0.04, 0.04, 0.04])  # Of each feature, from posture and light alone.
 DISTINCT = 2.5  # Animals that differ by fewer standard deviations are look-alikes in that feature.
 STAY = 3.0  # Log odds, for each animal, that tracking kept it right.
+SUSPECT = 1  # Log odds. A block that is so much more like another animal is not learned from.
+WORST_SQUARE = 16  # Of a feature's standard score, so that one odd look decides little.
 
 
 def looks(track: Track, blob: Blob, picture: Array, body: Body) -> Array:
@@ -94,7 +96,7 @@ class Identities:
             return
         if len(recent.blocks) > BLOCKS:
             block = recent.blocks.popleft()
-            if self._odds(number, [block]).max() < 1:
+            if self._odds(number, [block]).max() < SUSPECT:
                 self._learn(number, block)
         self._mend(places, now)
 
@@ -113,7 +115,7 @@ class Identities:
         )
         means = self.means / spread
         distinct = abs(means - means[number]) > DISTINCT
-        squares = np.minimum((np.array(blocks)[:, None] / spread - means) ** 2, 16)
+        squares = np.minimum((np.array(blocks)[:, None] / spread - means) ** 2, WORST_SQUARE)
         return known * (distinct * (squares[:, [number]] - squares)).sum(axis=(0, 2)) / 2
 
     def _mend(self, places: list[Track | None], now: float) -> None:

@@ -31,6 +31,7 @@ from cagewatch.values import Animal, Array, Event, State
 FULL = 255  # In a mask, an animal is white on a black floor.
 NOISE = 2.0  # Grey levels, most of them from resampling a picture that moves.
 TONES = 100  # Grey levels from coat to floor, as a rule.
+ALL_COAT = 0.7  # Of a body's ellipse: the middle, which holds no floor.
 UNBOUNDED = Box(-(10**9), -(10**9), 10**9, 10**9)
 
 
@@ -84,10 +85,7 @@ class MaskTracker(ArenaTracker):
                 body.learn(blob, walking=first.strode > 0)
         roster.review(missed, failed, spare, now, step_s, settled=not view.adrift)
         for track in missed:
-            if (
-                track.lost
-                and not min(*track.shape[:2], *np.subtract(self._grid.box[2:], track.shape[:2])) >= 0
-            ):
+            if track.lost and min(*track.shape[:2], *np.subtract(self._grid.box[2:], track.shape[:2])) < 0:
                 track.state = State.HIDDEN  # The camera is looking elsewhere.
         self._identities.watch(roster.places, held, now)
         self._lap("kalman")
@@ -187,7 +185,7 @@ class MaskTracker(ArenaTracker):
 def _shaded(body: Body, picture: Array, track: Track, box: Box) -> Body:
     """The body with the shades that this animal has in the picture, where the mask has only white."""
     within = np.zeros_like(picture)
-    cv2.fillConvexPoly(within, track.shape.outline(0.7) - np.array(box[:2], np.int32), (FULL,))
+    cv2.fillConvexPoly(within, track.shape.outline(ALL_COAT) - np.array(box[:2], np.int32), (FULL,))
     around = cv2.bitwise_not(cv2.dilate(within, disc(round(track.shape.width) | 1)))
     coat, floor = cv2.mean(picture, within)[0], cv2.mean(picture, around)[0]
     shaded = copy(body)

@@ -13,6 +13,9 @@ from cagewatch.tracking.follower import Follower
 from cagewatch.tracking.track import Track
 from cagewatch.values import Animal, Array, State
 
+MISFIT_COST = 0.3  # The log of confidence falls by so much for each unit of misfit.
+HALF_SURE = 0.1  # Body lengths: the filter's doubt that halves confidence.
+
 
 class Placing:
     """A turn, a scale and a shift, applied to points as complex numbers."""
@@ -103,7 +106,7 @@ def _outline(track: Track) -> Array:
 def confidence(track: Track, length: float) -> float:
     """Falls with the filter's doubt, with a silhouette unlike the animal's, and with overlap."""
     return (
-        math.exp(-0.3 * track.misfit)
+        math.exp(-MISFIT_COST * track.misfit)
         * (0.5 + 0.5 * track.exposed)
-        / (1 + (track.motion.doubt / (0.1 * length)) ** 2)
+        / (1 + (track.motion.doubt / (HALF_SURE * length)) ** 2)
     )

@@ -16,7 +16,7 @@ LEAD_MEMORY_S = 20.0  # Or a creeping shadow would, in hours, unseat a sleeper.
 IDLE_S = 1.0  # A candidate that sits for so long while all the animals walk is furniture.
 CANDIDACY_S = 5.0  # A candidate that has not moved for so long fades into the floor.
 BLINK = 2  # Frames that any animal may go unseen.
-LONGEST_STEP_S = 0.5  # One frame is no more evidence than this.
+MOST_EVIDENCE_S = 0.5  # One frame is no more evidence than this.
 BESIDE = 2  # Body lengths between two things that may have been one blob.
 UNDER_CAMOUFLAGE = 0.1  # Body lengths: the error of taking a camouflaged animal to have stopped.
 UNSEEN_COVER = 1.3  # Of its size: the floor that an animal hides while it is only predicted.
@@ -110,7 +110,7 @@ class Roster:
         if spare:
             self._nominate(spare, now)
         if self.candidates:
-            self._promote(now, min(step_s, LONGEST_STEP_S), settled)
+            self._promote(now, min(step_s, MOST_EVIDENCE_S), settled)
         self._trusting = False
 
     def _miss(self, track: Track, now: float, settled: bool) -> None:

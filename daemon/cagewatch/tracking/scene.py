@@ -14,9 +14,13 @@ from cagewatch.tracking.silhouettes import find_intruder
 from cagewatch.tracking.track import Track
 from cagewatch.values import Array, Event
 
-FLOOR_MEMORY_S = 2.0
+FLOOR_MEMORY_S = 2.0  # What is put down or dug up is floor after about so long.
+MOST_RATE, RELIT_RATE = 0.3, 0.5  # The most of the floor that one picture replaces; and that in a new light.
+MOST_STEP = 0.25  # Of the contrast. A larger change towards the coat counts as this much.
+SHADOWED = 1.3  # Of the body's size: the floor that is not learned round an animal.
+SWITCHED_SHARE = 0.3  # Of the arena. A lamp that changes so much of it is reported.
 SETTLE_S = 1.0  # After a change of light, while exposure and the infrared filter follow.
-CALM_S = 0.5  # Without an intruder, before a disturbance is over.
+LEFT_S = 0.5  # Without an intruder, before a disturbance is over.
 FURNITURE_S = 15.0  # An intruder that stays so long is learned as floor.
 FLAT_LEVELS = 1.5  # A picture whose coarse cells differ by less shows nothing.
 
@@ -78,7 +82,7 @@ class Scene:
             if self.disturbed_since_s is None:
                 self.disturbed_since_s = time_s
                 self._events.append(Event("disturbed", time_s, {"active": True}))
-        elif time_s - self._intruded_s > CALM_S:
+        elif time_s - self._intruded_s > LEFT_S:
             self.end_visit(time_s)
 
     def end_visit(self, time_s: float) -> None:
@@ -92,7 +96,7 @@ class Scene:
         # Cell by cell, since a camera that holds its exposure shows a lamp only by where the light falls.
         fade = math.exp((self._gained_s - time_s) / SETTLE_S)
         self._swing, self._gained_s = fade * self._swing + np.log(gain), time_s
-        if np.mean(abs(self._swing) > math.log(SWITCHED)) > 0.3:
+        if np.mean(abs(self._swing) > math.log(SWITCHED)) > SWITCHED_SHARE:
             if time_s - self._relit_s > SETTLE_S:
                 change = "brighter" if np.median(self._swing) > 0 else "darker"
                 self._events.append(Event("lighting", time_s, {"change": change}))
@@ -110,15 +114,15 @@ class Scene:
     def learn(self, picture: Array, time_s: float, step_s: float, tracks: Sequence[Track]) -> None:
         if self.blank or self.visited(time_s):
             return
-        rate, limit = min(step_s / FLOOR_MEMORY_S, 0.3), 0.25 * self._body.contrast
+        rate, limit = min(step_s / FLOOR_MEMORY_S, MOST_RATE), MOST_STEP * self._body.contrast
         if time_s - self._relit_s < SETTLE_S:
             # Under infrared, things have other greys: what no gain explains is learned at once.
-            rate, limit = 0.5, 255.0
+            rate, limit = RELIT_RATE, 255.0
         # Round an animal lie its shadow and the parts of it that match the floor or are beyond it.
         whole = (self._body.length, self._body.width)
         covered = [
             cv2.convexHull(
-                np.concatenate([t.cover, Ellipse(*t.shape[:2], *whole, t.shape.angle).outline(1.3)])
+                np.concatenate([t.cover, Ellipse(*t.shape[:2], *whole, t.shape.angle).outline(SHADOWED)])
             )
             for t in tracks
             if not t.lost

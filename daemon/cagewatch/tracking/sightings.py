@@ -15,10 +15,18 @@ from cagewatch.values import Array
 SCALES = ((2, 5), (4, 5), (1, 5), (8, 5), (16, 5), (1, 3))
 LEAST_CONTRAST = 10  # Grey levels. Compression alone makes blocks that differ by less.
 LARGEST = 0.25  # Of the arena. Anything larger is a part of the arena.
+SHORTEST_PX = 12  # Anything shorter is a speck.
+LEAST_FILL = 0.6  # Of its own ellipse. A body is compact.
+LEAST_ENCLOSED = 0.5  # Of its outline. With less of a real edge, it is a part of something else.
+MOST_CUT_OFF = 0.6  # Of its width: how much of it may lie on the edge of what was searched.
+LEAST_PEAK = 2  # Grey levels of change that a shape must explain to be worth growing.
 SLIMMEST = 8.0  # Length over width. A fish is 6; a cable or an edge is more.
 ALIKE = 2.5  # Areas within this factor may be those of one kind of animal.
 FAINTEST = 0.05  # A sighting that scores less than this share of the best one is not kept.
 NEW_GROUND = 0.3  # With so much of it moved, a thing is walking rather than fidgeting.
+UNMOVED = 0.1  # With less of it moved, a thing has only had something pass over it.
+PLAIN_MOVED, PLAIN_ENCLOSED = 0.2, 0.7  # With more of both, a thing is plainly one that moves.
+OVER_SHADOW = 8  # An animal has at most so many times the area of its shadow.
 CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -81,7 +89,7 @@ def _search(picture: Array, covered: Array, sign: int, grid: Grid, most: int, fo
         peaks = cv2.blur(explained, (thinnest, thinnest))
         for _ in range(most):
             _, peak, _, seed = cv2.minMaxLoc(peaks)
-            if peak < 2:
+            if peak < LEAST_PEAK:
                 break
             near, mask = _grow(relief, seed, thinnest)
             cv2.circle(peaks, seed, thinnest, 0, -1)
@@ -118,15 +126,15 @@ def _describe(
     moments = cv2.moments(mask, binaryImage=True)
     area, shape = moments["m00"], ellipse_of(moments)
     fill = area / (math.pi / 4 * shape.length * shape.width)
-    if shape.length > SLIMMEST * shape.width or fill < 0.6 or shape.length * step < 12:
+    if shape.length > SLIMMEST * shape.width or fill < LEAST_FILL or shape.length * step < SHORTEST_PX:
         return None
-    if area - cv2.countNonZero(mask[1:-1, 1:-1]) > 0.6 * shape.width:
+    if area - cv2.countNonZero(mask[1:-1, 1:-1]) > MOST_CUT_OFF * shape.width:
         return None
     contrast, coat = cv2.mean(relief, mask)[0], cv2.mean(picture, mask)[0]
     ring = cv2.subtract(cv2.dilate(mask, disc(5)), cv2.dilate(mask, CROSS))
     lighter = cv2.mean(above(picture, coat - sign * contrast / 2), ring)[0] / 255
     enclosed = lighter if sign < 0 else 1 - lighter
-    if enclosed < 0.5:
+    if enclosed < LEAST_ENCLOSED:
         return None
     moved = mass / (contrast * area * step**2)
     score = mass * (min(fill, 1) * enclosed) ** 4 * moved**0.25
@@ -142,9 +150,9 @@ def _best_of_each(sightings: list[Sighting]) -> list[Sighting]:
     """One sighting for each thing, though several scales saw it; the best comes first."""
     kept: list[Sighting] = []
     # Where a dark animal has left, a light arena has gained ground, but that is not the arena moving.
-    plain = [s for s in sightings if s.moved > 0.2 and s.enclosed > 0.7]
+    plain = [s for s in sightings if s.moved > PLAIN_MOVED and s.enclosed > PLAIN_ENCLOSED]
     for new in sorted(sightings, key=lambda s: -s.score):
-        if new.moved < 0.1 and any(s.sign != new.sign and s.score > new.score / 4 for s in plain):
+        if new.moved < UNMOVED and any(s.sign != new.sign and s.score > new.score / 4 for s in plain):
             continue
         if any(_casts(other, new) for other in sightings):
             continue
@@ -158,7 +166,8 @@ def _best_of_each(sightings: list[Sighting]) -> list[Sighting]:
 
 def _casts(light: Sighting, dark: Sighting) -> bool:
     """A dark thing beside a light one that is larger and bolder is its shadow."""
-    if not (light.sign > 0 > dark.sign and light.contrast > dark.contrast and 1 < light.area / dark.area < 8):
+    bolder = light.sign > 0 > dark.sign and light.contrast > dark.contrast
+    if not (bolder and 1 < light.area / dark.area < OVER_SHADOW):
         return False
     gap = math.dist(light.ellipse[:2], dark.ellipse[:2])
-    return light.moved > 0.1 and gap < (light.ellipse.length + dark.ellipse.length) / 2
+    return light.moved > UNMOVED and gap < (light.ellipse.length + dark.ellipse.length) / 2

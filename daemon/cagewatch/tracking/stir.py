@@ -12,11 +12,11 @@ from cagewatch.tracking.body import Body
 from cagewatch.tracking.shapes import Ellipse, above, disc
 from cagewatch.values import Array
 
-LAG_S = 0.19  # Five times a second, whatever the frame rate.
+PERIOD_S = 0.19  # Five times a second, whatever the frame rate.
 CONTRASTS, NOISES = 0.2, 4.0  # A cell has changed by more than this much of either.
 THIN_CONTRASTS = 0.4  # A thin structure stands out by so much; the tip of the nose does not.
 INSIDE = 0.9  # Of the body's ellipse.
-WALKED = 0.1  # Body lengths. After a longer step the outlines alone show the change, which spares the pixels.
+LONG_STEP = 0.1  # Body lengths. After a longer step the outlines show the change, and no pixels are read.
 CHANGE_PER_LENGTH = 2.5  # An ellipse that moves along its axis leaves and enters this much of its area.
 
 
@@ -48,13 +48,13 @@ class Stir:
     ) -> None:
         """`crop` gives any part of the picture within `limit`."""
         last, self._last = self._last, Look(time_s, shape)
-        if last and time_s - last.time_s < LAG_S:
+        if last and time_s - last.time_s < PERIOD_S:
             self._last = last
             return
         step = math.dist(last.shape[:2], shape[:2]) / body.length if last else 0.0
-        if last and (step > WALKED or last.box is None):
+        if last and (step > LONG_STEP or last.box is None):
             self.change = min(CHANGE_PER_LENGTH * step, 1.0)
-        if step > WALKED:
+        if step > LONG_STEP:
             return
         outline = shape.outline(INSIDE)
         box = box_of(outline).grown(body.thinnest + 2, limit)

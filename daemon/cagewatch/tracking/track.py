@@ -16,12 +16,15 @@ OUT_OF_SIGHT = (State.HIDDEN, State.ABSENT)
 STRIDE = 0.25  # Body lengths. Less than this is fidgeting, not travel.
 WALKED = 1  # Body lengths. What has gone further is a walker.
 WHOLE = 0.7  # The wholeness of an animal that is in plain sight.
-CALM, BRISK = 0.5, 0.2  # Vigour at rest, and its rise for each body length a second.
-TURN_RAD_S = 4.0
+REST_VIGOUR, BRISK, MOST_VIGOUR = 0.5, 0.2, 1.3  # In a crowd. BRISK is added for each body length a second.
+TURN_RAD_S = 4.0  # The spread of an animal's rate of turning.
+LEAST_TURN, MOST_TURN = 0.02, 1.0  # Radians: bounds on the doubt in a predicted angle.
 SLACK = 0.015  # Body lengths by which a change of posture moves the centre.
-COAT_MEMORY_S = 1.0
-POSTURE_MEMORY_S = 0.1
-RELAX_S = 1.0
+COAT_MEMORY_S = 1.0  # A coat's shade changes as the animal walks from light into shadow.
+POSTURE_MEMORY_S, POSTURE_RATE = 0.1, 0.7  # Size follows the silhouette so fast, and at most so far a frame.
+RELAX_S, RELAX_RATE = 1.0, 0.3  # The same, for its return to the usual size.
+WINDOW_LENGTHS, WINDOW_DOUBTS = 0.75, 3  # A window reaches so many body lengths and standard deviations.
+PRINTS = 6  # The last places, a stride apart, that are not new ground.
 
 
 class Track:
@@ -67,7 +70,7 @@ class Track:
         """For a candidate: the animals that it first appeared next to."""
         self.strode = 0.0
         """Body lengths added to `travel` in this frame."""
-        self._prints = deque([self.shape[:2]], maxlen=6)
+        self._prints = deque([self.shape[:2]], maxlen=PRINTS)
 
     @classmethod
     def on(cls, blob: Blob, body: Body, time_s: float) -> "Track":
@@ -90,15 +93,16 @@ class Track:
         """How freely it may speed up or turn. In a crowd, one that rests is taken to go on resting."""
         if self.state is not State.MERGED:
             return 1.0
-        return min(CALM + BRISK * math.hypot(self.motion.vx, self.motion.vy) / body.length, 1.3)
+        speed = math.hypot(self.motion.vx, self.motion.vy)
+        return min(REST_VIGOUR + BRISK * speed / body.length, MOST_VIGOUR)
 
     def guess(self, body: Body, step_s: float) -> Guess:
-        turn = min(TURN_RAD_S * step_s * self._vigour(body) ** 0.5, 1.0)
-        return Guess(self.expected(), self.motion.doubt + SLACK * body.length, max(turn, 0.02))
+        turn = min(TURN_RAD_S * step_s * self._vigour(body) ** 0.5, MOST_TURN)
+        return Guess(self.expected(), self.motion.doubt + SLACK * body.length, max(turn, LEAST_TURN))
 
     def window(self, body: Body, limit: Box) -> Box:
         x, y = round(self.motion.x), round(self.motion.y)
-        reach = 0.75 * max(body.length, self.shape.length) + 3 * self.motion.doubt + 2
+        reach = WINDOW_LENGTHS * max(body.length, self.shape.length) + WINDOW_DOUBTS * self.motion.doubt + 2
         return Box(x, y, x + 1, y + 1).grown(round(reach), limit)
 
     def see(self, shape: Ellipse, body: Body, time_s: float) -> None:
@@ -128,7 +132,7 @@ class Track:
 
     def resize(self, shape: Ellipse, body: Body, step_s: float) -> None:
         """Follow its posture, drawn towards the usual size so that no fit can swell or starve it."""
-        rate, relax = min(step_s / POSTURE_MEMORY_S, 0.7), min(step_s / RELAX_S, 0.3)
+        rate, relax = min(step_s / POSTURE_MEMORY_S, POSTURE_RATE), min(step_s / RELAX_S, RELAX_RATE)
         length, width = self.size
         self.size = (
             length + rate * (shape.length - length) + relax * (body.length - length),

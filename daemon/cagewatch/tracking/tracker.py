@@ -16,7 +16,11 @@ from cagewatch.values import Animal, Array, Event, State
 LOOK_S, IDLE_LOOK_S = 0.2, 1.0  # Between looks for animals: while there is something to learn, and later.
 UPSET = 1.5  # A kind with so many times the support of the followed one replaces it.
 STRANGERS = 2.5  # Recent looks with an animal of the other shade, before both shades are followed.
-LONG_WALK = 100.0  # Body lengths, after which an animal needs no one's vote.
+STRANGER_FADE = 0.9  # What such a look counts for beside the next.
+SHORT_WALK, LONG_WALK = 2, 100.0  # Body lengths that prove an animal: with the looks' vote, and without.
+SET_OFF = 0.5  # Body lengths. After so many, what stirs beside an animal is put down to it.
+PART_AREA = 1.2  # Bodies: the most new ground that one animal covers between looks.
+NARROWEST_PX = 8  # With less of it in the picture, an arena is out of it.
 
 
 class Tracker(ArenaTracker):
@@ -39,7 +43,7 @@ class Tracker(ArenaTracker):
         if follower is None or not follower.roster.full or not follower.body.walked:
             return False
         least = min(track.travel for track in follower.roster.animals())
-        return least > LONG_WALK or (least > 2 and self._discovery.agrees(follower.body.is_like))
+        return least > LONG_WALK or (least > SHORT_WALK and self._discovery.agrees(follower.body.is_like))
 
     @property
     def obscured(self) -> bool:
@@ -71,7 +75,7 @@ class Tracker(ArenaTracker):
 
     def place(self, inside: Array) -> None:
         """Take the arena's mask anew. One that has been knocked out of the picture stays where it was."""
-        if box_of(inside).narrowest >= 8:
+        if box_of(inside).narrowest >= NARROWEST_PX:
             self._inside, self._region = inside, box_of(inside)
         self._discovery.place(self._region, self._inside)
 
@@ -89,11 +93,8 @@ class Tracker(ArenaTracker):
     def reflect(self, view: View) -> None:
         if self.follower is not None:
             self.follower.reflect(view)
-        if is_due(
-            self._looked_s,
-            LOOK_S if self._lively or not self._discovery.settled else IDLE_LOOK_S,
-            view.time_s,
-        ):
+        period_s = LOOK_S if self._lively or not self._discovery.settled else IDLE_LOOK_S
+        if is_due(self._looked_s, period_s, view.time_s):
             self._looked_s = view.time_s
             if not self.sure:
                 self._discover(view)
@@ -119,7 +120,7 @@ class Tracker(ArenaTracker):
                 *layers_for(kind, view, self._region, self._inside), self._animals, self.events, self._lap
             )
             self.follower = follower
-        self._strangers = 0.9 * self._strangers + any(_is_stranger(s, follower) for s in sightings)
+        self._strangers = STRANGER_FADE * self._strangers + any(_is_stranger(s, follower) for s in sightings)
         follower.body.mixed |= self._strangers > STRANGERS
         follower.reveal(view, [sighting for sighting in sightings if follower.body.is_like(sighting)])
 
@@ -150,9 +151,9 @@ def _surrounds(sighting: Sighting, follower: Follower) -> bool:
 def _is_part(sighting: Sighting, follower: Follower) -> bool:
     """Beside a walking animal, what is no more than it could move is its paw, or it and a toy as one."""
     body = follower.body
-    small = sighting.moved * sighting.area < 1.2 * body.area_px
+    small = sighting.moved * sighting.area < PART_AREA * body.area_px
     casts_it = sighting.sign != body.sign and sighting.area > body.area_px  # A shadow is being followed.
-    return small and not casts_it and not body.is_like(sighting) and _is_near(sighting, follower, travel=0.5)
+    return small and not casts_it and not body.is_like(sighting) and _is_near(sighting, follower, SET_OFF)
 
 
 def _is_stranger(sighting: Sighting, follower: Follower) -> bool:

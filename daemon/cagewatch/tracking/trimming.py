@@ -13,9 +13,10 @@ from cagewatch.tracking.shapes import above, away_from
 from cagewatch.tracking.sightings import LEAST_CONTRAST
 from cagewatch.values import Array
 
-LEAST_AREA_PX = 30
-MOST_PIECES = 20
-SAMPLES = 2000
+LEAST_AREA_PX = 30  # A smaller piece is a speck.
+MOST_PIECES = 20  # The largest are kept, which bounds the work on a mask that is all noise.
+SAMPLES = 2000  # Pixels of a piece's surroundings from which shades are judged.
+BOLDEST = 0.9  # The quantile of a piece's shades that must stand out, as most of it may be floor.
 PLAIN = 4.0  # The coat must differ from the floor by so many times the floor's own spread.
 REACH = 0.25  # Of a piece's size: the floor that is looked at round it, and how far a coat is followed.
 
@@ -41,7 +42,7 @@ def _coat(piece: Array, picture: Array, mask: Array, reach: int) -> Array:
     depth = away_from(picture, float(np.median(around)))
     bar = PLAIN * np.median(depth[few][mask[few] == 0])
     levels = depth[few][within]
-    if np.quantile(levels, 0.9) < max(bar, LEAST_CONTRAST):
+    if np.quantile(levels, BOLDEST) < max(bar, LEAST_CONTRAST):
         return piece if bar > LEAST_CONTRAST else np.zeros_like(piece)  # On a plain floor, it is floor.
     coat = above(depth, float(np.median(levels[levels >= max(bar, LEAST_CONTRAST / 2)])) / 2)
     near = cv2.dilate(piece, np.ones((2 * reach + 1,) * 2, np.uint8))
