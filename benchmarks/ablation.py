@@ -2,16 +2,13 @@
 
     python benchmarks/ablation.py FOLDER... [--every N] [--frames N]
 
-Each folder has a case.json (video, animals, body_px, and optionally truth) and a truth.csv (frame, animal,
-x, y). Videos are tracked as they would be live, and scored from the first frame.
+Each folder is as in cases.py. Videos are tracked as they would be live, and scored from the first frame.
 """
 
 import argparse
-import csv
-import json
 import math
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import partial
@@ -31,8 +28,7 @@ from cagewatch.motion.segmentation import Segmentation  # noqa: E402
 from cagewatch.motion.trajectories import Trajectories  # noqa: E402
 from cagewatch.tracking import ldof_tracker  # noqa: E402
 from cagewatch.tracking.kalman import SPEED, Motion  # noqa: E402
-
-HIT = 0.5  # Body lengths.
+from cases import HIT, Case  # noqa: E402
 
 
 def stay_put(motion, step_s, length):
@@ -56,13 +52,10 @@ VARIANTS = {
 
 
 def run(folder: Path, variant: str, every: int, frames: int | None) -> dict:
-    case = json.loads((folder / "case.json").read_text())
-    truth = defaultdict(dict)
-    with (folder / case.get("truth", "truth.csv")).open() as file:
-        for row in filter(lambda row: row["x"], csv.DictReader(file)):
-            truth[int(row["frame"])][row["animal"]] = complex(float(row["x"]), float(row["y"]))
+    case = Case(folder)
+    truth = case.truth()
     method = Method(tracker="ldof") if variant.startswith("LDOF") else Method()
-    pipeline, video = Pipeline([Arena(animals=case["animals"])], method=method), folder / case["video"]
+    pipeline, video = Pipeline([Arena(animals=case.animals)], method=method), case.video
     errors, partner, tally = [], {}, Counter()
     with VARIANTS[variant]():
         for index, frame in enumerate(islice(open_video(video, fps=1 if video.is_dir() else None), frames)):
@@ -73,12 +66,12 @@ def run(folder: Path, variant: str, every: int, frames: int | None) -> dict:
             tally.update(frames=1, cpu_ms=1000 * (time.process_time() - start))
             tally["losses"] += sum(event.kind == "lost" for event in observation.events)
             told = [a for a in observation.animals if a.x_px is not None]
-            true = truth.get(index, {})
+            true = {name: complex(*place) for name, place in truth.get(index, {}).items()}
             gaps = abs(np.subtract.outer(list(true.values()), [complex(a.x_px, a.y_px) for a in told]))
             tally["missed"] += len(true)
             tally["positions"] += len(true)
             for row, column in zip(*linear_sum_assignment(gaps), strict=True):
-                name, animal, error = list(true)[row], told[column], gaps[row, column] / case["body_px"]
+                name, animal, error = list(true)[row], told[column], gaps[row, column] / case.body_px
                 errors.append((animal.confidence, error))
                 tally["missed"] -= error <= HIT
                 if error <= HIT and animal.state == "seen":

@@ -14,11 +14,13 @@ from tempfile import TemporaryDirectory
 
 from distributed import LocalCluster
 
+from processes import CAGEWATCH
+
 
 def timed(folder, videos, name, ending, options):
     """The seconds that it took, and what it wrote."""
     outputs = folder / f"{name}{ending}", folder / f"{name}.jsonl"
-    command = [sys.executable, "-m", "cagewatch", "track", *videos, "-o", outputs[0], "--events", outputs[1]]
+    command = [*CAGEWATCH, "track", *videos, "-o", outputs[0], "--events", outputs[1]]
     start_s = time.perf_counter()
     if (done := subprocess.run([*command, *options], stderr=subprocess.PIPE, text=True)).returncode:
         sys.exit(done.stderr)

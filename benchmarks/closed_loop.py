@@ -9,9 +9,7 @@ MQTT's far end is a subscriber behind mosquitto. The baseline is the same frames
 import argparse
 import json
 import shutil
-import socket
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -21,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from cagewatch_client import Event, Position, Subscriber
+from processes import CAGEWATCH, free_ports
 from receivers import Listener, Mosquitto, Terminal
 
 START_TIMEOUT_S = 60
@@ -40,12 +39,6 @@ output = "far"
 """
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def note_arrivals(receiver: Terminal | Listener | Mosquitto, arrivals_ns: list[int]) -> None:
     with suppress(Exception):  # It ends with its receiver.
         while True:
@@ -59,9 +52,7 @@ def measure(name: str, receiver: Terminal | Listener | Mosquitto, config: Path, 
     captured_ns, baseline_ms, sent, unsent = {}, [], {}, 0
     with (
         Subscriber(f"ipc://{config.parent}/stream", ["position/", "event/cage/trigger/"]) as subscriber,
-        subprocess.Popen(
-            [sys.executable, "-m", "cagewatch", "run", config], stderr=subprocess.DEVNULL
-        ) as daemon,
+        subprocess.Popen([*CAGEWATCH, "run", config], stderr=subprocess.DEVNULL) as daemon,
     ):
         try:
             while True:
@@ -97,7 +88,7 @@ def main() -> None:
     mosquitto = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
     for name in ("serial", "osc", "mqtt"):
         with tempfile.TemporaryDirectory() as scratch:
-            folder, port = Path(scratch), free_port()
+            folder, [port] = Path(scratch), free_ports(1)
             if name == "serial":
                 receiver, place, what = Terminal(folder / "tty"), folder / "tty", 'send = "1"'
             elif name == "osc":

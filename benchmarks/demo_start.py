@@ -14,6 +14,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 from cagewatch.cli.demo import CONFIG
 from cagewatch.config import load_config
+from processes import CAGEWATCH
 
 RUNS = 3
 LIBRARIES = "import av, cv2, pyarrow, pydantic, sklearn.svm, uvicorn"
@@ -23,7 +24,7 @@ def time_to_wall(page: Page) -> tuple[float, float]:
     """Until the address is printed, and until the wall is live."""
     with TemporaryDirectory() as folder:
         options = "--publish", f"ipc://{folder}/stream", "--metrics", "off", "--port", "0"
-        command, began_s = [sys.executable, "-m", "cagewatch", "demo", *options], time.monotonic()
+        command, began_s = [*CAGEWATCH, "demo", *options], time.monotonic()
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
             try:
                 url = next(line for line in demo.stdout if line.startswith("Open ")).split()[-1]

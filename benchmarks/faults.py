@@ -10,9 +10,7 @@ import argparse
 import math
 import os
 import signal
-import socket
 import subprocess
-import sys
 import threading
 import time
 from collections import deque
@@ -26,6 +24,7 @@ from cagewatch.simulation import Cage
 from cagewatch.values import Frame
 from cagewatch_client import Animal, Position, Status, Subscriber
 from network_camera import PASSWORD, Cable, Fault, NetworkCamera, address
+from processes import CAGEWATCH, free_ports
 
 FPS, BODY_PX = 15, 40
 OUTAGE_S, SETTLE_S, PATIENCE_S = 6.0, 11.0, 60.0
@@ -36,8 +35,7 @@ class Rig:
 
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         self._truths: deque[tuple[float, float]] = deque(maxlen=FPS // 2)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        [port] = free_ports(1)
         self.camera = stack.enter_context(closing(NetworkCamera(self._scene(), folder, port, FPS, FPS)))
         self.cable = stack.enter_context(closing(Cable(port)))
         self._config, self._endpoint = folder / "lab.toml", f"ipc://{folder}/stream"
@@ -53,7 +51,7 @@ class Rig:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def start(self) -> None:
-        command = [sys.executable, "-m", "cagewatch", "run", self._config]
+        command = [*CAGEWATCH, "run", self._config]
         self.daemon = subprocess.Popen(command, env=os.environ | {"CAMERA": PASSWORD})
 
     def stop(self, number: int = signal.SIGTERM) -> None:

@@ -3,12 +3,10 @@
     python benchmarks/flow.py jumps [--seeds 20]
     python benchmarks/flow.py footage FOLDER... [--every 5]
 
-A folder has a video.mp4 and masks.npz, or a case.json and a truth.csv as for ablation.py.
+A folder has a video.mp4 and masks.npz, or is as in cases.py.
 """
 
 import argparse
-import csv
-import json
 import time
 from itertools import islice, pairwise, product
 from pathlib import Path
@@ -22,6 +20,7 @@ import numpy as np  # noqa: E402
 
 from cagewatch import open_video  # noqa: E402
 from cagewatch.motion.dense import dense_flow  # noqa: E402
+from cases import Case  # noqa: E402
 
 METHODS = {name: dense_flow(name) for name in ("dis", "ldof")}
 SIDE_PX, JUMP_PX, RECOVERED_PX = 20, 60, 2
@@ -125,18 +124,16 @@ def masked_pairs(folder: Path, every: int):
 
 def tracked_pairs(folder: Path, every: int):
     """Only pairs in which an animal moves by half its length or more."""
-    case, truth = json.loads((folder / "case.json").read_text()), {}
-    with (folder / case.get("truth", "truth.csv")).open() as file:
-        for row in filter(lambda row: row["x"], csv.DictReader(file)):
-            truth.setdefault(int(row["frame"]), {})[row["animal"]] = float(row["x"]), float(row["y"])
-    frames = islice(enumerate(open_video(folder / case["video"])), 0, None, every)
+    case = Case(folder)
+    truth = case.truth()
+    frames = islice(enumerate(open_video(case.video)), 0, None, every)
     for (before, old), (after, new) in pairwise((f.image.copy(), truth.get(i, {})) for i, f in frames):
         moves = [(old[name], new[name]) for name in old.keys() & new.keys()]
-        if moves := [move for move in moves if np.hypot(*np.subtract(*move)) >= case["body_px"] / 2]:
+        if moves := [move for move in moves if np.hypot(*np.subtract(*move)) >= case.body_px / 2]:
             yield (
                 before,
                 after,
-                lambda flow, moves=moves: [on_centre(flow, *m, case["body_px"]) for m in moves],
+                lambda flow, moves=moves: [on_centre(flow, *m, case.body_px) for m in moves],
             )
 
 

@@ -21,6 +21,7 @@ from cagewatch.formats.own_table import as_batch
 from cagewatch.formats.wcon_writer import write_wcon
 from cagewatch.simulation.plate import WormPlate
 from cagewatch.simulation.roaming import roam
+from processes import CAGEWATCH, process
 from worm_measures import observed
 
 FPS, WORM_FPS, WORMS, CRAWL_S = 30, 5, 20, 10
@@ -64,7 +65,7 @@ class Inputs:
 
     @kept(".parquet")
     def tracked(self, seconds: int, path: Path) -> None:
-        rescoring.run("-m", "cagewatch", "track", self.video(seconds), "-o", path)
+        process(*CAGEWATCH, "track", self.video(seconds), "-o", path)
 
     @kept(".parquet")
     def tracks(self, seconds: int, path: Path) -> None:
@@ -109,11 +110,11 @@ class Inputs:
         (self.folder / "bouts.csv").write_text("\n".join(["behavior,start_s,stop_s", *bouts]))
         manifest = self.folder / "taught.csv"
         manifest.write_text(f"tracks,labels,animal\n{self.tracks(60 * minutes).name},bouts.csv,mouse\n")
-        rescoring.run("-m", "cagewatch", "train", manifest, "-o", path)
+        process(*CAGEWATCH, "train", manifest, "-o", path)
 
     @kept(".cagewatch")
     def social_model(self, minutes: int, path: Path) -> None:
-        rescoring.run("-m", "cagewatch", "train", self.labelled(minutes), "-o", path)
+        process(*CAGEWATCH, "train", self.labelled(minutes), "-o", path)
 
     @kept(".store")
     def stored(self, days: int, path: Path) -> None:

@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from cagewatch.runtime import use_one_thread
 
@@ -28,19 +27,11 @@ import cagewatch  # noqa: E402
 import cagewatch_client  # noqa: E402
 from cagewatch.cli.app import app  # noqa: E402
 from interface_inputs import FPS, Inputs  # noqa: E402
+from processes import CAGEWATCH, Cost, process  # noqa: E402
 
 SIZES = ("small", "usual", "large")
-CAGEWATCH = sys.executable, "-m", "cagewatch"
 DAY_S, PATIENCE_S = 86_400, 300
 SETTLING_S = 1  # The browser's own start is not to count.
-# A small process stands between, because a child's peak memory starts at its parent's.
-METER = """
-import os, sys, time
-began, quiet = time.monotonic(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, used = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
-print(used[0] + used[1], time.monotonic() - began, used.ru_maxrss / 1024)
-sys.exit(bool(status))
-"""
 DECODING = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 READING = "import sys, pyarrow.parquet as pq\nfor _ in pq.ParquetFile(sys.argv[1]).iter_batches(): pass"
 PIPELINE = """
@@ -84,19 +75,6 @@ for burst in range(0, int(sys.argv[2]), 100):
     for _ in range(100):
         receive()
 """
-
-
-class Cost(NamedTuple):
-    cpu_s: float
-    wall_s: float
-    peak_mb: float
-
-
-def process(*command: object) -> Cost:
-    done = subprocess.run([sys.executable, "-Sc", METER, *map(str, command)], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{command} failed: {done.stderr}")
-    return Cost(*map(float, done.stdout.split()))
 
 
 def python(code: str, *arguments: object) -> Cost:

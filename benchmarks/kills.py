@@ -6,7 +6,6 @@ python benchmarks/kills.py [--kills 100] [--seed 0]
 import argparse
 import json
 import random
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -21,6 +20,7 @@ import zmq
 
 from cagewatch_client import Event, Position, Subscriber
 from cagewatch_client.protocol import decode
+from processes import CAGEWATCH, free_ports
 
 CONFIG = """
 [daemon]
@@ -35,7 +35,6 @@ source = "simulated:healthy"
 tbof = {{ step_s = 0.05, chunk_s = {} }}
 """
 EVENT_PERIODS_S = (0.05, 5.0)  # In turn: so that kills meet events, and so that no event hastens a commit.
-CAGEWATCH = [sys.executable, "-m", "cagewatch"]
 START_UP_SHARE = 0.2  # Of the kills. They fall while the daemon starts and recovers.
 START_UP_S, TRACKING_S, PATIENCE_S = 1.5, 2.0, 60
 
@@ -76,11 +75,6 @@ class Witnesses:
         return message
 
 
-def free_ports() -> list[int]:
-    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
-        return [one.getsockname()[1], two.getsockname()[1]]
-
-
 def exported(folder: Path, table: str) -> list[dict]:
     out = folder / f"{table}.parquet"
     subprocess.run([*CAGEWATCH, "export", folder / "data", "--table", table, "-o", out], check=True)
@@ -92,7 +86,7 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    chance, ports, kill_times = random.Random(args.seed), free_ports(), []
+    chance, ports, kill_times = random.Random(args.seed), free_ports(2), []
     witnesses = Witnesses(f"tcp://127.0.0.1:{ports[0]}")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

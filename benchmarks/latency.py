@@ -11,7 +11,6 @@ import json
 import multiprocessing
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -21,6 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from cagewatch_client import Position, Preview, Requests, Subscriber
+from processes import CAGEWATCH, children
 
 START_TIMEOUT_S = 300
 TURN_S, SETTLE_S = 3.0, 0.6
@@ -42,11 +42,9 @@ def burden(endpoint: str, cameras: list[str], loads: list[str], turn, previews) 
 
 def cpu_s(pid: int) -> float:
     """Of the daemon and its children."""
-    children = [each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")]
-    stats = [Path(f"/proc/{each}/stat").read_text() for each in (pid, *" ".join(children).split())]
-    return sum(int(n) for stat in stats for n in stat.rpartition(")")[2].split()[11:13]) / os.sysconf(
-        "SC_CLK_TCK"
-    )
+    stats = [Path(f"/proc/{each}/stat").read_text() for each in (pid, *children(pid))]
+    ticks = sum(int(n) for stat in stats for n in stat.rpartition(")")[2].split()[11:13])
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def positions(subscriber: Subscriber, seconds: float) -> list[tuple[Position, float]]:
@@ -74,12 +72,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "lab.toml")
         config.write_text("".join(f"[cameras.{camera}]\nsource = {source}\n" for camera in cameras))
-        command = ["-m", "cagewatch", "run", config, "--publish", args.endpoint, "--metrics", "off"]
+        command = [*CAGEWATCH, "run", config, "--publish", args.endpoint, "--metrics", "off"]
         if args.load:
             watcher.start()
         with (
             Subscriber(args.endpoint, "position/") as subscriber,
-            subprocess.Popen([sys.executable, *command], stderr=subprocess.DEVNULL) as daemon,
+            subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon,
         ):
             try:
                 heard: set[str] = set()

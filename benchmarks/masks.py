@@ -6,8 +6,6 @@ Usage: masks.py DATA/motion [--segmenter eigenmaps] [--flow ldof] [--soak FRAMES
 import argparse
 import itertools
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +15,7 @@ import numpy as np
 
 from cagewatch import open_video
 from cagewatch.motion.moving import SceneSegmenter
+from processes import CAGEWATCH, process
 
 STILLS_FPS = 30
 
@@ -41,13 +40,10 @@ def f1(masks, truth):
 
 def segmented(video, fps, options):
     """The masks, and the CPU seconds of the whole command."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "cagewatch", "segment", str(video), "-o", out, *options]
-        subprocess.run(command + (["--fps", str(fps)] if fps else []), check=True, capture_output=True)
+        cost = process(*CAGEWATCH, "segment", video, "-o", out, *options, *(["--fps", fps] if fps else []))
         masks = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) > 0 for path in sorted(Path(out).glob("*.png"))]
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return np.array(masks), after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return np.array(masks), cost.cpu_s
 
 
 def baseline(video, fps):

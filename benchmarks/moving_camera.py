@@ -2,13 +2,11 @@
 
     python benchmarks/moving_camera.py FOLDER... [--seconds 30] [--overlays DIR]
 
-Each folder has a case.json (video, animals, body_px) and shows one animal. The reference is the fixed
-camera's track of the whole picture.
-Drift is the error in the place of the window's centre.
+Each folder is as in cases.py, and shows one animal. The reference is the fixed camera's track of the whole
+picture. Drift is the error in the place of the window's centre.
 """
 
 import argparse
-import json
 import math
 import time
 from contextlib import ExitStack, closing
@@ -30,9 +28,9 @@ from cagewatch.formats.atomic import Draft  # noqa: E402
 from cagewatch.formats.drawing import TrackDrawing  # noqa: E402
 from cagewatch.formats.overlay import OverlayVideo  # noqa: E402
 from cagewatch.motion.view import carried, warp  # noqa: E402
+from cases import HIT, Case  # noqa: E402
 
 SETTLE_S = 8.0  # Left out, since one of the real cameras shifts at first.
-HIT = 0.5  # Body lengths.
 
 
 def windows(kind: str, times_s, path, shape) -> tuple[list, tuple[int, int]]:
@@ -70,10 +68,10 @@ def distance_px(observations) -> float:
 
 
 def run(folder: Path, kinds: list[str], seconds: float, overlays: Path | None) -> None:
-    case = json.loads((folder / "case.json").read_text())
-    video = takewhile(lambda frame: frame.time_s < SETTLE_S + seconds, open_video(folder / case["video"]))
+    case = Case(folder)
+    video = takewhile(lambda frame: frame.time_s < SETTLE_S + seconds, open_video(case.video))
     frames = [Frame(image.copy(), time_s) for image, time_s in video if time_s >= SETTLE_S]
-    arenas = [Arena(animals=case["animals"])]
+    arenas = [Arena(animals=case.animals)]
     fixed = Pipeline(arenas, scored=False)
     fixed.learn(frames)
     reference = [fixed.update(*frame)[0] for frame in frames]
@@ -83,7 +81,7 @@ def run(folder: Path, kinds: list[str], seconds: float, overlays: Path | None) -
     for kind in kinds:
         matrices, shape = windows(kind, times_s, filled, frames[0].image.shape)
         pipeline, drawing = Pipeline(arenas, method=Method(moving=True), scored=False), TrackDrawing(arenas)
-        size, margin, spent_s = np.array(shape[::-1]), case["body_px"] / 2, 0.0
+        size, margin, spent_s = np.array(shape[::-1]), case.body_px / 2, 0.0
         observations, drifts, in_view, shown = [], [], [], []
         with ExitStack() as stack:
             if overlays:
@@ -106,7 +104,7 @@ def run(folder: Path, kinds: list[str], seconds: float, overlays: Path | None) -
             places(each, "heading_deg", "heading_deg")[in_view, 0] for each in (observations, reference)
         )
         print(
-            f"{folder.name:16}{kind:7} held {np.mean(errors < HIT * case['body_px']):6.1%} of {len(errors)}, "
+            f"{folder.name:16}{kind:7} held {np.mean(errors < HIT * case.body_px):6.1%} of {len(errors)}, "
             f"error {np.nanmedian(errors):.1f} px (95%: {np.nanquantile(errors, 0.95):.1f}), "
             f"in the frame {np.nanmedian(np.hypot(*(shown - path).T)[in_view]):.1f} px, "
             f"head agrees {np.mean(np.cos(np.radians(ours - theirs)) > 0):.0%}, "

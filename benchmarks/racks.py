@@ -13,7 +13,6 @@ import shutil
 import socket
 import struct
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -29,8 +28,8 @@ from cagewatch_client import Position, Subscriber, read_racks
 from cagewatch_client.connection import Connector
 from cagewatch_client.keys import read_pair
 from cagewatch_client.protocol import decode, encode
+from processes import CAGEWATCH, free_ports
 
-COMMAND = sys.executable, "-m", "cagewatch"
 KINDS = "position/", "event/", "status/", "preview/cage1/small/", "preview/cage1/large/"
 HEADERS = 66  # Ethernet, IP and TCP, on each segment.
 CONFIG = """
@@ -47,11 +46,6 @@ allowed_keys = "."
 """
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 def received(descriptor):
     """Bytes with their headers, from Linux's `tcp_info`."""
     with socket.socket(fileno=os.dup(descriptor)) as connection:
@@ -62,10 +56,10 @@ def received(descriptor):
 
 def bus(video, seconds):
     """Prints the rates, and returns the last message of each kind."""
-    port, previews = free_port(), free_port()
+    port, previews = free_ports(2)
     Path("lab.toml").write_text(CONFIG.format(video=video, port=port, previews=previews))
     with ExitStack() as stack:
-        stack.callback(stack.enter_context(subprocess.Popen([*COMMAND, "run", "lab.toml"])).terminate)
+        stack.callback(stack.enter_context(subprocess.Popen([*CAGEWATCH, "run", "lab.toml"])).terminate)
         connector, sockets, last = Connector("rack.key", "office.key_secret"), {}, {}
         for kind in KINDS:
             endpoint = f"tcp://127.0.0.1:{previews if kind.startswith('preview') else port}"
@@ -149,7 +143,7 @@ def subscribing(stand_ins, each=1000):
 
 
 def watching(stand_ins, picture, seconds=10):
-    command = *COMMAND, "dashboard", "--racks", "racks.toml", "--port", "0"
+    command = *CAGEWATCH, "dashboard", "--racks", "racks.toml", "--port", "0"
     with ExitStack() as stack:
         server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         stack.callback(server.terminate)

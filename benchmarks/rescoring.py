@@ -4,8 +4,6 @@ python benchmarks/rescoring.py VIDEO [--days 1 10]
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as csv
 import pyarrow.parquet as pq
+
+from processes import CAGEWATCH, process
 
 ROWS_A_DAY = 86_400 * 30
 CONFIG = """
@@ -24,15 +24,6 @@ open_field = {{}}
 zones.left = {{ rectangle = [0, 0, {x}, 5000] }}
 zones.dish = {{ circle = [{x}, {y}, 40], by = "nose" }}
 """
-
-
-def run(*command: object) -> tuple[float, float]:
-    """CPU seconds and peak megabytes."""
-    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def repeat(table: pa.Table, rows: int, path: Path) -> None:
@@ -52,7 +43,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        run("-m", "cagewatch", "track", arguments.video, "-o", folder / "once.parquet")
+        process(*CAGEWATCH, "track", arguments.video, "-o", folder / "once.parquet")
         table = pq.read_table(folder / "once.parquet")
         x, y = (np.nanpercentile(table[name].to_numpy(), [0, 100]) for name in ("x_px", "y_px"))
         (folder / "zones.toml").write_text(CONFIG.format(x=x.mean(), y=y.mean(), r=np.ptp(x) / 2))
@@ -61,12 +52,13 @@ def main() -> None:
                 path = folder / f"days.{suffix}"
                 repeat(table, round(days * ROWS_A_DAY), path)
                 for label, options in (("no zones", ()), ("4 zones", ("--config", folder / "zones.toml"))):
-                    cpu_s, peak_mb = run("-m", "cagewatch", "measure", path, "--bin", 3600, *options)
+                    cpu_s, _, peak_mb = process(*CAGEWATCH, "measure", path, "--bin", 3600, *options)
                     print(
                         f"{days:g} days, {suffix}, {label}: {cpu_s:.1f} CPU s, {peak_mb:.0f} MB", flush=True
                     )
                 if days <= 1:
-                    read_s, _ = run("-c", f"import pandas, sys; pandas.read_{suffix}(sys.argv[1])", path)
+                    reading = f"import pandas, sys; pandas.read_{suffix}(sys.argv[1])"
+                    read_s = process(sys.executable, "-c", reading, path).cpu_s
                     print(f"  that is {cpu_s / read_s:.1f} times pandas reading it ({read_s:.1f} CPU s)")
 
 

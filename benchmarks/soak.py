@@ -7,9 +7,7 @@ sample the metrics are scraped, and two reloads add and remove yet another.
 """
 
 import argparse
-import socket
 import subprocess
-import sys
 import time
 import urllib.request
 from pathlib import Path
@@ -20,6 +18,7 @@ import numpy as np
 
 from cagewatch.service.control import ask
 from cagewatch.simulation import Cage, TakenOut
+from processes import CAGEWATCH, children, free_ports
 
 WIDTH, HEIGHT, BODY_PX, CLIP_S = 160, 120, 28, 8
 ROWS = 10
@@ -39,8 +38,7 @@ def write_clip(path: Path, seed: int, fps: int, empty: bool) -> None:
 def usage(daemon: int) -> dict[str, tuple[float, int]]:
     """Resident megabytes and open descriptors by kind of process, without the camera that comes and goes."""
     found: dict[str, tuple[float, int]] = {}
-    children = subprocess.run(["pgrep", "-P", str(daemon)], capture_output=True, text=True).stdout.split()
-    for pid in (daemon, *map(int, children)):
+    for pid in (daemon, *children(daemon)):
         process = Path(f"/proc/{pid}")
         command = (process / "cmdline").read_text()
         if "visitor" not in command:
@@ -52,8 +50,7 @@ def usage(daemon: int) -> dict[str, tuple[float, int]]:
 
 
 def soak(folder: Path, args: argparse.Namespace) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        metrics = f"127.0.0.1:{probe.getsockname()[1]}"
+    metrics = f"127.0.0.1:{free_ports(1)[0]}"
     settings = f'daemon = {{ publish = "ipc://{folder}/stream", metrics = "{metrics}" }}\n'
     settings += 'cameras.missing.source = "/dev/v4l/by-path/missing"\n'
     for seed, kind in enumerate(["occupied"] * args.occupied + ["empty"] * args.empty):
@@ -63,7 +60,7 @@ def soak(folder: Path, args: argparse.Namespace) -> None:
     config, control = folder / "soak.toml", folder / "data/control.sock"
     config.write_text(settings)
     samples, start_s = [], time.monotonic()
-    with subprocess.Popen([sys.executable, "-m", "cagewatch", "run", config]) as daemon:
+    with subprocess.Popen([*CAGEWATCH, "run", config]) as daemon:
         try:
             while not samples or samples[-1][0] < args.frames:
                 time.sleep(args.period / 2)

@@ -6,9 +6,6 @@ Then the pipeline's own cost as the picture and the head count grow. VIDEO shows
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -19,6 +16,7 @@ import cv2
 import numpy as np
 
 from cagewatch import Arena, Frame, Pipeline, open_video
+from processes import CAGEWATCH, process
 
 BASELINE_FRAMES = SCALING_FRAMES = 2400
 
@@ -27,11 +25,7 @@ def command_rate(video: Path) -> float:
     """Start-up included."""
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "tracks.csv")
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        command = [sys.executable, "-m", "cagewatch", "track", video, "--as-live", "-o", table]
-        subprocess.run(command, check=True, capture_output=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        spent_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        spent_s = process(*CAGEWATCH, "track", video, "--as-live", "-o", table).cpu_s
         return (len(table.read_text().splitlines()) - 1) / spent_s
 
 

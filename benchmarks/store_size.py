@@ -9,8 +9,6 @@ that repetition cannot help compression. Every time stamp gets a camera's jitter
 
 import argparse
 import random
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -24,16 +22,10 @@ from cagewatch.formats.records import animal_cells, event_record
 from cagewatch.pipeline import Pipeline
 from cagewatch.store.writing import Store
 from cagewatch.values import Animal
+from processes import CAGEWATCH, process
 
 FPS, PX_PER_CM, JITTER_S = 30, 10, 0.002
 RUN = "0" * 32
-# A small process stands between, because a child's peak memory starts at its parent's.
-METER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(f"{sys.argv[-1].rpartition('/')[2]}: {used[0] + used[1]:.1f} s of CPU, {used.ru_maxrss >> 10} MB")
-"""
 
 
 def tracked(video: str, animals: int) -> list:
@@ -89,8 +81,8 @@ def main() -> None:
         print(f"{sizes.total() * scale:.1f} MB of disk for each animal and day")
         print(", ".join(f"{part} {size * scale:.1f}" for part, size in sizes.most_common()))
         for suffix in (".parquet", ".csv"):
-            command = [sys.executable, "-m", "cagewatch", "export", data, "-o", Path(name, f"out{suffix}")]
-            subprocess.run([sys.executable, "-c", METER, *command], check=True)
+            cost = process(*CAGEWATCH, "export", data, "-o", Path(name, f"out{suffix}"))
+            print(f"out{suffix}: {cost.cpu_s:.1f} s of CPU, {cost.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -27,6 +26,7 @@ import zmq
 
 from cagewatch import open_video
 from network_camera import PASSWORD, SETTINGS, address
+from processes import CAGEWATCH, children
 
 ENDPOINT, RTSP_PORT = "tcp://127.0.0.1:5570", 8570
 WARM_S, START_S = 20, 300
@@ -34,8 +34,7 @@ WARM_S, START_S = 20, 300
 
 def processes(pid):
     """The daemon's, each with its role."""
-    children = " ".join(each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")).split()
-    modules = {int(each): Path(f"/proc/{each}/cmdline").read_text().split("\0")[3] for each in children}
+    modules = {each: Path(f"/proc/{each}/cmdline").read_text().split("\0")[3] for each in children(pid)}
     return {pid: "hub"} | {each: module.rpartition(".")[2] for each, module in modules.items()}
 
 
@@ -134,17 +133,7 @@ def run(options, cameras, fps, decoding_ms):
         socket.rcvtimeo, socket.subscribe = START_S * 1000, b"position/"
         socket.subscribe = b"status/"
         socket.connect(ENDPOINT)
-        command = [
-            sys.executable,
-            "-m",
-            "cagewatch",
-            "run",
-            config,
-            "--publish",
-            ENDPOINT,
-            "--metrics",
-            "off",
-        ]
+        command = [*CAGEWATCH, "run", config, "--publish", ENDPOINT, "--metrics", "off"]
         start_s = time.monotonic()
         daemon = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
         stack.callback(daemon.terminate)
