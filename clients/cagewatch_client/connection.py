@@ -1,7 +1,9 @@
 """Connects a client's sockets, all with the same limits and keys."""
 
 import os
+from collections.abc import Mapping
 from functools import cache
+from typing import Literal
 
 import zmq
 
@@ -12,9 +14,8 @@ BACKLOG = 100_000  # Messages that wait for a busy reader: an hour of one arena.
 # A daemon whose host has vanished is redialled. TCP probes it, because ZeroMQ's own heartbeat times out on a
 # reader whose backlog is full, and libzmq 4.3.5 then aborts the process.
 PROBE_S, PROBES = 2, 4
-DIAL_S = (
-    3  # Left to itself, TCP tries ever more seldom, and would find a host up to a minute after its return.
-)
+# Left to itself, TCP tries ever more seldom, and would find a host up to a minute after its return.
+DIAL_S = 3
 
 
 class Connector:
@@ -58,8 +59,13 @@ def _context_of(rack: str, process: int) -> zmq.SyncContext:
     return zmq.Context()
 
 
-def as_seen_from(stream: str, bound: str) -> str:
-    """The daemon names what it bound, such as 0.0.0.0. Only the port is taken from that."""
+def offered(stream: str, status: Mapping[str, object], socket: Literal["replay", "previews"]) -> str | None:
+    """Where a status from `stream` says that another socket is. None if that is off.
+
+    The daemon names what it bound, such as 0.0.0.0. Only the port is taken from that.
+    """
+    if not isinstance(bound := status.get(socket), str):
+        return None
     if bound.startswith("tcp://") and stream.startswith("tcp://"):
         return f"{stream.rpartition(':')[0]}:{bound.rpartition(':')[2]}"
     return bound

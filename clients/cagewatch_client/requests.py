@@ -6,7 +6,7 @@ from typing import Any
 import zmq
 
 from cagewatch_client import protocol
-from cagewatch_client.connection import Connector, as_seen_from
+from cagewatch_client.connection import Connector, offered
 from cagewatch_client.keys import File
 from cagewatch_client.protocol import DEFAULT_ENDPOINT, Refused
 from cagewatch_client.racks import Rack, racks_of
@@ -38,8 +38,9 @@ class Requests:
         self._chosen = self._replay = rack.replay
         self._timeout_s = timeout_s
 
-    def history(self, arena: str, start: float, stop: float) -> dict[str, Any]:
-        return self._ask("history", arena=arena, start=start, stop=stop)
+    def history(self, arena: str, start: float, stop: float, heat: bool = True) -> dict[str, Any]:
+        """Without `heat` no position is read, which is most of the cost."""
+        return self._ask("history", arena=arena, start=start, stop=stop, heat=heat)
 
     def events(
         self,
@@ -97,7 +98,7 @@ class Requests:
             if not socket.poll(round(REACH_S * 1000)):
                 raise TimeoutError(SILENT.format(self._stream))
             _, status = protocol.decode(socket.recv_multipart())
-        if not isinstance(bound := status.get("replay"), str):
+        if (endpoint := offered(self._stream, status, "replay")) is None:
             raise Refused('The daemon takes no requests. Remove replay = "off" from its config.')
-        self._replay = endpoint = as_seen_from(self._stream, bound)
+        self._replay = endpoint
         return endpoint

@@ -8,7 +8,7 @@ from typing import Any
 import zmq
 
 from cagewatch_client import protocol
-from cagewatch_client.connection import Connector, as_seen_from
+from cagewatch_client.connection import Connector, offered
 from cagewatch_client.messages import Event
 
 log = logging.getLogger(__name__)
@@ -37,13 +37,11 @@ class Resumer:
     def status(self, body: Body) -> None:
         if isinstance(last_event := body.get("last_event"), int):
             self._heard(last_event)
-        endpoint = body.get("replay")
-        self._off = not isinstance(endpoint, str)
-        if isinstance(endpoint, str) and not self._chosen:
-            endpoint = as_seen_from(self._stream, endpoint)
-            if endpoint != self._endpoint:
-                self._endpoint = endpoint
-                self.close()
+        endpoint = offered(self._stream, body, "replay")
+        self._off = endpoint is None
+        if endpoint and not self._chosen and endpoint != self._endpoint:
+            self._endpoint = endpoint
+            self.close()
 
     def event(self, event: Event) -> bool:
         """Whether a live event is next in order. One that is not will come by replay."""

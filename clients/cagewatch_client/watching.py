@@ -5,7 +5,7 @@ from typing import Any
 
 import zmq
 
-from cagewatch_client.connection import as_seen_from
+from cagewatch_client.connection import offered
 from cagewatch_client.protocol import PREVIEW_SIZES, STATUSES, topic
 
 
@@ -33,8 +33,7 @@ class Watcher:
 
     def status(self, body: Mapping[str, Any]) -> None:
         if not self._chosen:
-            bound = body.get("previews")
-            self._offered = as_seen_from(self._stream, bound) if isinstance(bound, str) else None
+            self._offered = offered(self._stream, body, "previews")
             self._connect()
 
     def _connect(self) -> None:

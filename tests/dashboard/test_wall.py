@@ -1,6 +1,8 @@
 """The relay and the wall, before a publisher that says whatever a test needs, of any number of cages."""
 
 import json
+import logging
+import re
 import threading
 import time
 from contextlib import closing
@@ -16,7 +18,7 @@ from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
 from cagewatch_client import Rack
-from cagewatch_client.dashboard import relay
+from cagewatch_client.dashboard import live, relay
 from cagewatch_client.dashboard.app import dashboard
 from cagewatch_client.protocol import encode, encode_answer
 
@@ -109,9 +111,9 @@ def batch(socket, **sizes):
 
 def test_the_daemon_is_asked_only_for_what_some_browser_shows(room, url, until):
     room.cameras = {name: {"arenas": [cage(name)]} for name in "abc"}
-    live = url.replace("http", "ws") + "live"
-    with connect(live, proxy=None) as one:
-        with connect(live, proxy=None) as two:
+    address = url.replace("http", "ws") + "live"
+    with connect(address, proxy=None) as one:
+        with connect(address, proxy=None) as two:
 
             def asked():
                 batch(one, a="small", b="small", unknown="small"), batch(two, a="large")
@@ -128,14 +130,27 @@ def test_the_daemon_is_asked_only_for_what_some_browser_shows(room, url, until):
 def test_a_slow_browser_gets_the_newest_picture_and_a_frozen_one_costs_nothing(room, url, until, monkeypatch):
     monkeypatch.setattr(relay, "WISH_S", PATIENCE_S)
     room.cameras = {"a": {"arenas": [cage("a")]}}
-    live = url.replace("http", "ws") + "live"
-    with connect(live, proxy=None) as slow, connect(live, proxy=None) as quick:
+    address = url.replace("http", "ws") + "live"
+    with connect(address, proxy=None) as slow, connect(address, proxy=None) as quick:
         (first,) = until(lambda: batch(slow, a="small"))
         until(lambda: [each for each in batch(quick, a="small") if each["frame"] >= first["frame"] + 3])
         (second,) = until(lambda: batch(slow, a="small"))
         assert second["frame"] >= first["frame"] + 3
         monkeypatch.setattr(relay, "WISH_S", 0.1)
         until(lambda: not room.watched)
+
+
+def test_a_page_asks_for_its_pictures_without_waiting_for_the_next_state(room, url, page, until, monkeypatch):
+    def cameras():
+        with urlopen(f"{url}room") as response:
+            return json.load(response)["cameras"]
+
+    monkeypatch.setattr(live, "ROOM_S", 10 * PATIENCE_S)
+    room.cameras = {"a": {"arenas": [cage("a")]}, "b": {"arenas": [cage("b") | {"species": "worm"}]}}
+    until(lambda: len(cameras()) == 2)
+    page.goto(url)
+    expect(page.locator(".picture:not(.stale)")).to_have_count(2)
+    expect(page.locator("#count")).to_have_text("1 cage, 1 plate")
 
 
 def test_a_removed_camera_goes_but_a_silent_daemons_cameras_stay(room, url, until, monkeypatch):
@@ -200,7 +215,7 @@ def test_racks_stay_apart_and_only_what_is_on_the_screen_is_previewed(room, serv
         expect(page.locator(".tile .state").first).to_have_text("moving")
         until(lambda: "preview/top 1/small/" in room.watched and len(room.watched) < 25 and not other.watched)
 
-        page.get_by_label("Find a cage").fill("west/")
+        page.get_by_label("Find by name").fill("west/")
         expect(page.locator(".tile:visible:not(:has(.stale)) .caption")).to_have_text(["west/cage 1asleep"])
         until(lambda: other.watched and not room.watched)
 
@@ -209,14 +224,14 @@ def test_racks_stay_apart_and_only_what_is_on_the_screen_is_previewed(room, serv
         expect(page.locator(".notice").first).to_contain_text(
             "east: The daemon has stopped or cannot be reached"
         )
-        page.get_by_label("Find a cage").fill("")
+        page.get_by_label("Find by name").fill("")
         expect(page.locator(".tile .state").first).to_have_text("unknown")
         page.get_by_role("link", name="west/cage 1", exact=True).click()
         expect(page.locator("#state")).to_have_text("asleep")
         expect(page.locator("#picture .picture:not(.stale)")).to_be_visible()
 
 
-def test_a_table_whose_daemon_dies_cannot_pass_for_whole(room, serve, page, tmp_path):
+def test_a_table_whose_daemon_dies_cannot_pass_for_whole(room, serve, page, tmp_path, caplog):
     def answer_once_and_die():
         with zmq.Context() as context, context.socket(zmq.REP) as socket:
             socket.bind(replay)
@@ -240,11 +255,14 @@ def test_a_table_whose_daemon_dies_cannot_pass_for_whole(room, serve, page, tmp_
     assert broken.value.partial.splitlines()[-1].startswith(b'"INCOMPLETE')
     daemon.join()
 
-    page.goto(url)
+    page.route(re.compile(r"/cage/(history|events)\?"), lambda route: route.abort())
+    page.goto(f"{url}cage?arena=a")
     daemon = dying()
     with page.expect_download() as download:
-        page.evaluate(
-            "href => Object.assign(document.createElement('a'), {href, download: ''}).click()", address
-        )
+        page.get_by_role("link", name="Positions").click()
     assert download.value.failure()
+    expect(page.get_by_role("alert")).to_have_text(
+        "The download of positions failed. The daemon does not answer."
+    )
     daemon.join()
+    assert not [each for each in caplog.records if each.levelno >= logging.ERROR]

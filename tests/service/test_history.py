@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 from cagewatch import InputError
 from cagewatch.cli.app import app
 from cagewatch.service.history import downloads, events, heat
-from cagewatch.service.history.minutes import Bins, bouts
-from cagewatch.service.questions import Csv
+from cagewatch.service.history.minutes import MinuteBins, bouts
+from cagewatch.service.questions import CsvQuestion
 from cagewatch.simulation import Cage, Shelter, Sleep
 from cagewatch.store.bouts import BoutMinutes
 from cagewatch.store.database import owning, transaction
@@ -65,7 +65,7 @@ def test_the_work_grows_no_faster_than_the_span(tmp_path):
         database.set_progress_handler(lambda: steps.append(count), 100)
         for count in 200, 2000:
             assert (
-                bouts(database, config, "cage", Bins(0, 60 * count, 600))[0]["sleep"].seconds.sum()
+                bouts(database, config, "cage", MinuteBins(0, 60 * count, 600))[0]["sleep"].seconds.sum()
                 == 60 * count
             )
     assert steps.count(2000) < 12 * steps.count(200)
@@ -80,7 +80,8 @@ def test_a_download_of_minutes_grows_no_faster_than_its_span(tmp_path):
             database.executemany("INSERT INTO bouts VALUES ('cage', ?, 0, 'groom', 60, 0, 60)", hours[1:])
         database.set_progress_handler(lambda: steps.append(days), 100)
         for days in 4, 40:
-            asked, text = Csv(ask="csv", arena="cage", table="minutes", start=0, stop=days * 86_400), b""
+            asked = CsvQuestion(ask="csv", arena="cage", table="minutes", start=0, stop=days * 86_400)
+            text = b""
             for _ in range(days):
                 page = downloads.csv_page(database, config, asked)
                 asked, text = asked.model_copy(update={"after": page["after"]}), text + page["csv"]

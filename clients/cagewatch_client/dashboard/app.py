@@ -12,12 +12,14 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.types import Lifespan
 from starlette.websockets import WebSocket
 
-from cagewatch_client.dashboard.history import history_routes
+from cagewatch_client.dashboard.history import Failures, history_routes
 from cagewatch_client.dashboard.live import Viewer
 from cagewatch_client.dashboard.relay import Relay
 from cagewatch_client.dashboard.server import page
 from cagewatch_client.keys import File
 from cagewatch_client.racks import Daemons, racks_of
+
+KEPT_FAILURES = 16  # Pages hear of each within a second.
 
 
 def dashboard(
@@ -31,6 +33,7 @@ def dashboard(
 ) -> tuple[list[BaseRoute], Lifespan[Any]]:
     """With `setup`, the pages link to /setup. Raises ValueError for a bad endpoint or key."""
     relays = [Relay(rack) for rack in racks_of(daemons, replay, previews, server_key, secret_key)]
+    failures = Failures(maxlen=KEPT_FAILURES)
 
     def shown(connection: HTTPConnection) -> list[Relay]:
         """A page with ?rack= hears of that rack alone."""
@@ -47,6 +50,7 @@ def dashboard(
             "racks": racks,
             "cameras": [camera for relay in relays for camera in relay.cameras()],
             "setup": setup,
+            "failed_downloads": dict(failures),
         }
 
     async def send_room(request: Request) -> JSONResponse:
@@ -76,5 +80,5 @@ def dashboard(
         *pages,
         Route("/room", send_room),
         WebSocketRoute("/live", live),
-        *history_routes(relays),
+        *history_routes(relays, failures),
     ], lifespan

@@ -1,7 +1,6 @@
 """Sends a table as its pages come, in such a way that one that breaks off cannot pass for whole."""
 
-import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import quote
 
 from anyio import CapacityLimiter, to_thread
@@ -10,8 +9,7 @@ from starlette.types import Send
 
 from cagewatch_client import ProtocolError, Refused
 
-log = logging.getLogger(__name__)
-
+DAEMON_FAULTS = Refused, TimeoutError, ProtocolError
 # The quote is left open, so that a CSV reader stumbles where it would take this for one more row.
 BROKEN_OFF = b'"INCOMPLETE: the daemon did not send the rest of this table. Download it again.\r\n'
 
@@ -23,9 +21,15 @@ class Download(StreamingResponse):
     or proxy that keeps it all the same, its last line says so.
     """
 
-    def __init__(self, name: str, pages: Iterator[bytes], threads: CapacityLimiter) -> None:
-        self._first = next(pages)  # Any refusal comes now, while it can still be shown.
-        self._name, self._pages, self._threads = name, pages, threads
+    def __init__(
+        self,
+        name: str,
+        pages: Iterator[bytes],
+        threads: CapacityLimiter,
+        broke_off: Callable[[Exception], object],
+    ) -> None:
+        self._first = next(pages)  # Any refusal comes now, while it can still have its status.
+        self._pages, self._threads, self._broke_off = pages, threads, broke_off
         saved_as = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
         super().__init__((), 200, {"content-disposition": saved_as}, "text/csv")
 
@@ -36,8 +40,8 @@ class Download(StreamingResponse):
             while page is not None:
                 await send({"type": "http.response.body", "body": page, "more_body": True})
                 page = await to_thread.run_sync(lambda: next(self._pages, None), limiter=self._threads)
-        except (Refused, TimeoutError, ProtocolError) as error:
-            log.warning("the download of %s broke off: %s", self._name, error)
+        except DAEMON_FAULTS as error:
+            self._broke_off(error)
             await send({"type": "http.response.body", "body": BROKEN_OFF, "more_body": True})
         else:
             await send({"type": "http.response.body"})

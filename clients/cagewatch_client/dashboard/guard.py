@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -38,7 +39,11 @@ class Guard:
 
         app = self._app
         if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
-            app = PlainTextResponse(*refusal) if scope["type"] == "http" else WebSocketClose(1008)
+            app = (
+                PlainTextResponse(*refusal)
+                if scope["type"] == "http"
+                else WebSocketClose(WS_1008_POLICY_VIOLATION)
+            )
         await app(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> tuple[str, int] | None:

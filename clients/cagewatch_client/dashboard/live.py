@@ -8,21 +8,22 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from cagewatch_client import Preview
 from cagewatch_client.dashboard.relay import Dated, Relay
 from cagewatch_client.protocol import PREVIEW_SIZES
 
-ROOM_S = 0.5
-GATHER_S = 0.03
-POLICY_VIOLATION = 1008
+ROOM_S = 0.5  # Between two states of the room.
+GATHER_S = 0.03  # Previews that come within it go in one batch.
+USAGE = 'Send {"watch": {camera: "small" or "large"}}.'
 
 
 class Viewer:
     """To `{"watch": {camera: size}}` it answers with the new previews, and then with the room or `null`.
 
-    The camera of a rack is written `rack/camera`.
+    The camera of a rack is written `rack/camera`. Each wish gets one answer, which the next one hastens.
     """
 
     def __init__(
@@ -35,13 +36,17 @@ class Viewer:
 
     async def serve(self) -> None:
         await self._socket.accept()
+        wish = asyncio.create_task(self._wish())
         try:
             with suppress(WebSocketDisconnect):
-                while (sizes := await self._wish()) is not None:
-                    await self._answer(self._pass_on(sizes))
-                await self._socket.close(POLICY_VIOLATION, 'Send {"watch": {camera: "small" or "large"}}.')
+                while (sizes := await wish) is not None:
+                    wish = asyncio.create_task(self._wish())
+                    await self._answer(self._pass_on(sizes), wish)
+                await self._socket.close(WS_1008_POLICY_VIOLATION, USAGE)
         finally:
             self._pass_on({})
+            wish.cancel()
+            await asyncio.gather(wish, return_exceptions=True)
 
     def _pass_on(self, sizes: Mapping[str, str]) -> list[tuple[Relay, str]]:
         """Tell each relay its part of a wish. Returns the cameras, each with its relay."""
@@ -60,9 +65,9 @@ class Viewer:
                     return sizes
         return None
 
-    async def _answer(self, cameras: Sequence[tuple[Relay, str]]) -> None:
+    async def _answer(self, cameras: Sequence[tuple[Relay, str]], next_wish: asyncio.Task[Any]) -> None:
         sent = False
-        while not sent and time.monotonic() < self._room_due_s:
+        while not (sent or next_wish.done()) and time.monotonic() < self._room_due_s:
             await asyncio.sleep(GATHER_S)
             for relay, camera in cameras:
                 preview = relay.preview(camera)

@@ -9,6 +9,7 @@ from urllib.parse import parse_qs
 
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -58,7 +59,7 @@ class Login:
 
 def _turn_away(connection: HTTPConnection) -> ASGIApp:
     if connection.scope["type"] == "websocket":
-        return WebSocketClose(1008)
+        return WebSocketClose(WS_1008_POLICY_VIOLATION)
     if "text/html" in connection.headers.get("accept", ""):
         return RedirectResponse("/login", 303)
     return PlainTextResponse("Log in first.", 401)

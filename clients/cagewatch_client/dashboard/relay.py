@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cagewatch_client import Preview, ProtocolError, Rack, Status, Subscriber
+from cagewatch_client.connection import offered
 from cagewatch_client.protocol import SILENCE_S, STATUSES
 
 log = logging.getLogger(__name__)
 
 WISH_S = 3.0  # A browser renews its wish twice a second, unless it is frozen or cut off.
-TURN_S = 0.1
+TURN_S = 0.05  # The longest that a wish waits to be passed on.
+KEEP_S = 3.0  # A preview outlasts its watchers by this, so that the next page opens with a picture.
 Kind = TypeVar("Kind")
 
 
@@ -39,8 +41,10 @@ class Relay:
         self._wishes: dict[object, Dated[Mapping[str, str]]] = {}
         self._heard_s = self._back_s = -math.inf
         self._complaint: str | None = None
-        self.watched: Mapping[str, str] = {}
+        self._watched: Mapping[str, str] = {}
         """The size that the daemon is asked for, by camera."""
+        self.replay = rack.replay
+        """Where the daemon takes requests, if that is known."""
 
     def wish(self, viewer: object, sizes: Mapping[str, str]) -> None:
         """Say which cameras a browser shows, in place of its last wish."""
@@ -85,7 +89,9 @@ class Relay:
             if now_s - self._heard_s > SILENCE_S / 2:
                 self._back_s = now_s
             self._statuses[message.camera], self._heard_s = Dated(message, now_s), now_s
-        elif isinstance(message, Preview) and message.camera in self.watched:
+            if not self.rack.replay:
+                self.replay = offered(self.rack.endpoint, message.body, "replay")
+        elif isinstance(message, Preview) and message.camera in self._watched:
             self._previews[message.camera] = Dated(message, now_s)
 
     def _forget_removed_cameras(self) -> None:
@@ -103,7 +109,9 @@ class Relay:
                 for camera in wish.value.keys() & self._statuses.keys():
                     if wanted.get(camera) != "large":
                         wanted[camera] = wish.value[camera]
-        if wanted != self.watched:
+        if wanted != self._watched:
             self._subscriber.watch(wanted, self.rack.name)
-            self.watched = wanted
-            self._previews = {camera: each for camera, each in self._previews.items() if camera in wanted}
+            self._watched = wanted
+        self._previews = {
+            camera: each for camera, each in self._previews.items() if camera in wanted or each.age_s < KEEP_S
+        }

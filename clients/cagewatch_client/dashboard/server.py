@@ -91,8 +91,9 @@ class Server:
 
 
 def _is_a_fault(record: logging.LogRecord) -> bool:
-    """A request that Ctrl-C cuts short is none."""
-    return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
+    """A request that Ctrl-C cuts short is none, nor is a `Download` that is left without its end."""
+    cancelled = record.exc_info and record.exc_info[0] is asyncio.CancelledError
+    return not cancelled and "without completing response" not in record.getMessage()
 
 
 def _bound(address: Address) -> socket.socket:
@@ -110,6 +111,9 @@ def _bound(address: Address) -> socket.socket:
         )
     try:
         family = socket.AF_INET6 if host.version == 6 else socket.AF_INET
-        return socket.create_server((str(host), address.port), family=family)
+        bound = socket.create_server((str(host), address.port), family=family)
     except OSError as error:
         raise CannotServe(f"{host}:{address.port}: {error.strerror}. Choose another with --port.") from None
+    # Connections inherit it. Without it, the body of each answer waits up to 40 ms for the headers' receipt.
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return bound

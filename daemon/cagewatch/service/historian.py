@@ -14,7 +14,7 @@ from queue import Empty, Queue
 from typing import NamedTuple
 
 from cagewatch.config import Config
-from cagewatch.service.questions import Reading
+from cagewatch.service.questions import Query
 from cagewatch_client import protocol
 
 log = logging.getLogger(__name__)
@@ -27,8 +27,8 @@ IDLE_S = 300.0
 FAILED = "The daemon failed to read that, or took too long. Ask for less, or see its log."
 
 
-class Job(NamedTuple):
-    question: Reading
+class Enquiry(NamedTuple):
+    question: Query
     config: Config
     reply: Reply
     deadline_s: float
@@ -38,7 +38,7 @@ class Historian:
     """One question at a time, from a thread of its own."""
 
     def __init__(self) -> None:
-        self._jobs: Queue[Job | None] = Queue()
+        self._waiting: Queue[Enquiry | None] = Queue()
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._starting, self._closing = threading.Lock(), False
         self._thread = threading.Thread(target=self._work, name="historian", daemon=True)
@@ -48,10 +48,10 @@ class Historian:
     def alive(self) -> bool:
         return self._thread.is_alive()
 
-    def offer(self, question: Reading, config: Config, reply: Reply) -> bool:
+    def offer(self, question: Query, config: Config, reply: Reply) -> bool:
         """False if too many wait. Otherwise `reply` is called, unless the daemon stops."""
-        if taken := self._jobs.qsize() < MOST_WAITING:
-            self._jobs.put(Job(question, config, reply, time.monotonic() + ANSWER_S))
+        if taken := self._waiting.qsize() < MOST_WAITING:
+            self._waiting.put(Enquiry(question, config, reply, time.monotonic() + ANSWER_S))
         return taken
 
     def close(self) -> None:
@@ -59,34 +59,36 @@ class Historian:
             self._closing = True
             if running := self._running:
                 running[0].kill()
-        self._jobs.put(None)
+        self._waiting.put(None)
         self._thread.join()
 
     def _work(self) -> None:
         while not self._closing:
             try:
-                job = self._jobs.get(timeout=IDLE_S if self._running else None)
+                enquiry = self._waiting.get(timeout=IDLE_S if self._running else None)
             except Empty:
                 self._end_process()
             else:
-                if job:
-                    job.reply(self._answer(job) or protocol.encode_refusal(FAILED))
+                if enquiry:
+                    enquiry.reply(self._answer(enquiry) or protocol.encode_refusal(FAILED))
         self._end_process()
 
-    def _answer(self, job: Job) -> bytes | None:
-        if time.monotonic() >= job.deadline_s:
+    def _answer(self, enquiry: Enquiry) -> bytes | None:
+        if time.monotonic() >= enquiry.deadline_s:
             return None
         with suppress(OSError, EOFError):
             line = self._line()
             line.send_bytes(
-                json.dumps([job.question.model_dump(), job.config.model_dump()], default=str).encode()
+                json.dumps([enquiry.question.model_dump(), enquiry.config.model_dump()], default=str).encode()
             )
-            if line.poll(job.deadline_s - time.monotonic()):
+            if line.poll(enquiry.deadline_s - time.monotonic()):
                 return line.recv_bytes()
         self._end_process()
         if not self._closing:
             log.warning(
-                "%s: a request for its %s failed or took too long", job.question.arena, job.question.ask
+                "%s: a request for its %s failed or took too long",
+                enquiry.question.arena,
+                enquiry.question.ask,
             )
         return None
 

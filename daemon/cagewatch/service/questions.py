@@ -36,17 +36,18 @@ class OfSpan(OfArena):
         return self
 
 
-class History(OfSpan):
+class HistoryQuestion(OfSpan):
     ask: Literal["history"]
+    heat: bool = True
 
 
-class Csv(OfSpan):
+class CsvQuestion(OfSpan):
     ask: Literal["csv"]
     table: Literal["minutes", "events", "positions"]
     after: Id | None = None
 
 
-class Events(OfArena):
+class EventsQuestion(OfArena):
     ask: Literal["events"]
     before: Id | None = None
     kinds: Kinds = []
@@ -54,7 +55,7 @@ class Events(OfArena):
     limit: Annotated[int, Field(ge=1, le=1000)] = 50
 
 
-class Clip(OfArena):
+class ClipQuestion(OfArena):
     ask: Literal["clip"]
     time: Time
 
@@ -76,12 +77,12 @@ class Switch(OfArena):
     minutes: Annotated[float, Field(gt=0, le=LONGEST_MAINTENANCE_MINUTES)] = 60.0
 
 
-Reading = History | Csv | Events | Clip
+Query = HistoryQuestion | CsvQuestion | EventsQuestion | ClipQuestion
 Change = Note | Switch
-QUESTION: TypeAdapter[Reading | Change] = TypeAdapter(Annotated[Reading | Change, Field(discriminator="ask")])
+QUESTION: TypeAdapter[Query | Change] = TypeAdapter(Annotated[Query | Change, Field(discriminator="ask")])
 
 
-def parse(body: Mapping[str, Any]) -> Reading | Change:
+def parse(body: Mapping[str, Any]) -> Query | Change:
     try:
         return QUESTION.validate_python(body)
     except ValidationError as error:

@@ -14,6 +14,11 @@ export const COLOURS = [
   "#b39ddb",
 ];
 
+/** @param {number} index Of an animal or a class. */
+export function colourOf(index) {
+  return COLOURS[index % COLOURS.length];
+}
+
 /**
  * A new element. Strings among the children become text, never markup.
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -25,6 +30,37 @@ export function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
+}
+
+/**
+ * Like `make`, for SVG.
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {(Node | string)[]} children
+ */
+export function makeSvg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/** @param {number} index Of an animal or a class. */
+export function dot(index) {
+  const element = make("span", { className: "dot" });
+  element.style.background = colourOf(index);
+  return element;
+}
+
+/**
+ * Replaces an element's children only if the new ones differ, so that a click or a selection is not lost.
+ * @param {Element} element
+ * @param {Node[]} children
+ */
+export function refill(element, children) {
+  const old = element.childNodes;
+  const same = old.length === children.length && children.every((child, at) => child.isEqualNode(old[at]));
+  if (!same) element.replaceChildren(...children);
 }
 
 /**
@@ -55,4 +91,9 @@ export async function ask(path, body) {
   if (response.status === 401) location.assign("/login");
   if (!response.ok) throw new Error(await response.text());
   return response.json();
+}
+
+/** `crypto.randomUUID` needs HTTPS or localhost. */
+export function uniqueId() {
+  return crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 }

@@ -19,7 +19,7 @@ import { ask } from "./common.js";
  *   link: string}} Camera
  * @typedef {{rack: string | null, endpoint: string, link: "up" | "no daemon"}} Rack
  * @typedef {{link: "up" | "no daemon" | "no dashboard", now: number, cameras: Camera[], racks: Rack[],
- *   setup: boolean}} Room
+ *   setup: boolean, failed_downloads: Record<string, string>}} Room
  * @typedef {Record<string, "small" | "large">} Sizes
  * @typedef {{onPreview?: (preview: Preview) => void, onRoom?: (room: Room) => void}} Listeners
  */
@@ -43,9 +43,10 @@ export class Live {
   /** @type {Sizes} */
   #sizes = {};
   /** @type {Room} */
-  #room = { link: "no dashboard", now: 0, cameras: [], racks: [], setup: false };
+  #room = { link: "no dashboard", now: 0, cameras: [], racks: [], setup: false, failed_downloads: {} };
   #roomMs = 0;
   #listeners;
+  #askIfOpen = () => {};
 
   /** @param {Listeners} listeners */
   constructor(listeners) {
@@ -55,13 +56,20 @@ export class Live {
 
   /** @param {Sizes} sizes The cameras to get previews of, by their full names, in place of those before. */
   watch(sizes) {
+    if (JSON.stringify(sizes) === JSON.stringify(this.#sizes)) return;
     this.#sizes = sizes;
+    this.#askIfOpen(); // The wish that is under way may wait half a second for its answer.
   }
 
   #connect() {
     const query = RACK ? `?${new URLSearchParams({ rack: RACK })}` : "";
     const socket = new WebSocket(`${location.origin.replace("http", "ws")}/live${query}`);
-    const askForMore = () => socket.send(JSON.stringify({ watch: document.hidden ? {} : this.#sizes }));
+    let unanswered = 0;
+    this.#askIfOpen = () => {
+      if (socket.readyState !== WebSocket.OPEN) return;
+      unanswered++;
+      socket.send(JSON.stringify({ watch: document.hidden ? {} : this.#sizes }));
+    };
     const giveUp = () => {
       clearTimeout(watchdog);
       socket.onmessage = socket.onclose = null;
@@ -72,7 +80,7 @@ export class Live {
     /** @type {Promise<void>[]} */
     const decoding = [];
     socket.binaryType = "arraybuffer";
-    socket.onopen = askForMore;
+    socket.onopen = this.#askIfOpen;
     socket.onclose = giveUp;
     socket.onmessage = async ({ data }) => {
       clearTimeout(watchdog);
@@ -83,7 +91,7 @@ export class Live {
       }
       await Promise.all(decoding.splice(0));
       if (socket.readyState !== WebSocket.OPEN) return;
-      askForMore();
+      if (--unanswered === 0) this.#askIfOpen();
       const room = JSON.parse(data);
       if (!room) return;
       [this.#room, this.#roomMs] = [room, performance.now()];

@@ -14,17 +14,15 @@ from cagewatch.config import Config
 from cagewatch.errors import InputError
 from cagewatch.runtime import hide_pandas, log_to_stderr
 from cagewatch.service.history.answering import answer
-from cagewatch.service.questions import Reading
+from cagewatch.service.questions import Query
 from cagewatch_client import protocol
 
-READING: TypeAdapter[Reading] = TypeAdapter(Reading)
+QUERY: TypeAdapter[Query] = TypeAdapter(Query)
 
 
 def packed_answer(question: Mapping[str, Any], config: Mapping[str, Any]) -> bytes:
     try:
-        return protocol.encode_answer(
-            answer(READING.validate_python(question), Config.model_validate(config))
-        )
+        return protocol.encode_answer(answer(QUERY.validate_python(question), Config.model_validate(config)))
     except InputError as error:
         return protocol.encode_refusal(str(error).encode(errors="backslashreplace").decode())
 

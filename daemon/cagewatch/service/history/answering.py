@@ -6,21 +6,21 @@ from cagewatch.config import Config
 from cagewatch.service.history.charts import charts
 from cagewatch.service.history.downloads import csv_page
 from cagewatch.service.history.events import event_page
-from cagewatch.service.history.video import Footage
-from cagewatch.service.questions import Clip, Csv, Events, History, Reading
+from cagewatch.service.history.video import CameraVideo
+from cagewatch.service.questions import ClipQuestion, CsvQuestion, EventsQuestion, HistoryQuestion, Query
 from cagewatch.store.database import reading
 
 
-def answer(question: Reading, config: Config) -> dict[str, Any]:
+def answer(question: Query, config: Config) -> dict[str, Any]:
     """`config` has only the camera of the question's arena. Raises InputError."""
-    folder, footage = config.daemon.data_dir, Footage(config)
-    if isinstance(question, Clip):
-        return {"mp4": footage.clip(question.time)}
+    folder, video = config.daemon.data_dir, CameraVideo(config)
+    if isinstance(question, ClipQuestion):
+        return {"mp4": video.clip(question.time)}
     with reading(folder) as database:
         match question:
-            case History():
+            case HistoryQuestion():
                 return charts(database, config, question)
-            case Events():
-                return event_page(database, folder, question, footage.has)
-            case Csv():
+            case EventsQuestion():
+                return event_page(database, folder, question, video.has)
+            case CsvQuestion():
                 return csv_page(database, config, question)

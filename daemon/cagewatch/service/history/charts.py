@@ -13,8 +13,8 @@ from cagewatch.behavior.rhythms import rhythm
 from cagewatch.behavior.settings import STILL, WORM_BEHAVIORS
 from cagewatch.config import Config
 from cagewatch.service.history.heat import heat_map
-from cagewatch.service.history.minutes import COVERAGE, Bins, BoutSums, bouts, holds_worms, summaries
-from cagewatch.service.questions import History
+from cagewatch.service.history.minutes import COVERAGE, BoutSums, MinuteBins, bouts, holds_worms, summaries
+from cagewatch.service.questions import HistoryQuestion
 from cagewatch.store.bouts import ZONE
 from cagewatch.store.database import transaction
 from cagewatch.store.layout import GAPS, MAINTENANCE
@@ -31,14 +31,14 @@ LONGEST_GAPS = (
 )
 
 
-def charts(database: sqlite3.Connection, config: Config, question: History) -> dict[str, Any]:
+def charts(database: sqlite3.Connection, config: Config, question: HistoryQuestion) -> dict[str, Any]:
     arena, lights = question.arena, config.lights.build()
-    choices = (Bins.over(question.start, question.stop, 60 * minutes) for minutes in BIN_MINUTES)
+    choices = (MinuteBins.over(question.start, question.stop, 60 * minutes) for minutes in BIN_MINUTES)
     bins = next(each for each in choices if each.stop - each.start <= MOST_BINS * each.bin_s)
     worms = holds_worms(config, arena)  # They come and go, so they are shown together.
     with transaction(database, "DEFERRED"):
         binned = summaries(database, arena, bins, worms)
-        fine = summaries(database, arena, Bins.over(bins.start, bins.stop, BIN_S), worms)
+        fine = summaries(database, arena, MinuteBins.over(bins.start, bins.stop, BIN_S), worms)
         sums = bouts(database, config, arena, bins, WORM_BEHAVIORS if worms else ("moving", *STILL), worms)
         gaps = database.execute(LONGEST_GAPS, {"arena": arena, **bins._asdict()}).fetchall()
     units = {Activity.of(columns).unit for columns in fine.values()}
@@ -46,6 +46,7 @@ def charts(database: sqlite3.Connection, config: Config, question: History) -> d
     if unit == "px":
         for columns in fine.values():
             columns["distance_cm"][:] = np.nan
+    heat = heat_map(database, config.daemon.data_dir, arena, bins.start, bins.stop) if question.heat else None
     return {
         "arena": arena,
         **bins._asdict(),
@@ -55,7 +56,7 @@ def charts(database: sqlite3.Connection, config: Config, question: History) -> d
             dict(zip(("start", "stop", "cause", "reason"), gap, strict=True))
             for gap in sorted(gaps, key=lambda gap: gap[0])
         ],
-        "heat": heat_map(database, config.daemon.data_dir, arena, bins.start, bins.stop),
+        "heat": heat,
         "animals": [
             {
                 "animal": animal,

@@ -15,8 +15,8 @@ from cagewatch.behavior.settings import SOCIAL, STILL, WORM_BEHAVIORS
 from cagewatch.config import Config
 from cagewatch.errors import InputError
 from cagewatch.formats.batches import inert_table
-from cagewatch.service.history.minutes import SUMS, Bins, bouts, holds_worms, summaries, zones_of
-from cagewatch.service.questions import Csv
+from cagewatch.service.history.minutes import SUMS, MinuteBins, bouts, holds_worms, summaries, zones_of
+from cagewatch.service.questions import CsvQuestion
 from cagewatch.store import arrow
 from cagewatch.store.bouts import ZONE
 from cagewatch.store.database import transaction
@@ -32,10 +32,10 @@ WORMS_PAGE_S = 3600  # Thousands of worms may come and go in a day.
 KINDS = f"SELECT DISTINCT kind FROM {BOUTS.name} WHERE arena = ? AND minute >= ? AND minute < ? ORDER BY 1"
 MOST_DOWNLOADS = 64  # Whose kinds are remembered.
 
-_found_kinds: dict[tuple[Path, str, Bins], list[str]] = {}
+_found_kinds: dict[tuple[Path, str, MinuteBins], list[str]] = {}
 
 
-def csv_page(database: sqlite3.Connection, config: Config, question: Csv) -> dict[str, Any]:
+def csv_page(database: sqlite3.Connection, config: Config, question: CsvQuestion) -> dict[str, Any]:
     if question.table == "minutes":
         with transaction(database, "DEFERRED"):
             table, after = _minutes(database, config, question)
@@ -47,12 +47,14 @@ def csv_page(database: sqlite3.Connection, config: Config, question: Csv) -> dic
     return {"csv": text.getvalue(), "after": after}
 
 
-def _minutes(database: sqlite3.Connection, config: Config, question: Csv) -> tuple[pa.Table, int | None]:
+def _minutes(
+    database: sqlite3.Connection, config: Config, question: CsvQuestion
+) -> tuple[pa.Table, int | None]:
     """A page of them. Every page has the same columns: those of the config, and any others in the span."""
-    arena, whole = question.arena, Bins.over(question.start, question.stop, 60)
+    arena, whole = question.arena, MinuteBins.over(question.start, question.stop, 60)
     start = min(max(whole.start, (question.after or 0) // 60 * 60), whole.stop)
     worms = holds_worms(config, arena)
-    bins = Bins(start, min(start + (WORMS_PAGE_S if worms else DAY_S), whole.stop), 60)
+    bins = MinuteBins(start, min(start + (WORMS_PAGE_S if worms else DAY_S), whole.stop), 60)
     stored = _kinds(database, config.daemon.data_dir, question, whole)
     usual = WORM_BEHAVIORS if worms else ("moving", *STILL, *SOCIAL)
     kinds = [*dict.fromkeys([*usual, *zones_of(config, arena), *stored])]
@@ -80,7 +82,7 @@ def _minutes(database: sqlite3.Connection, config: Config, question: Csv) -> tup
     return table.sort_by("minute"), bins.stop if bins.stop < whole.stop else None
 
 
-def _kinds(database: sqlite3.Connection, folder: Path, question: Csv, span: Bins) -> list[str]:
+def _kinds(database: sqlite3.Connection, folder: Path, question: CsvQuestion, span: MinuteBins) -> list[str]:
     """Those that the first page found. Finding them reads the whole span, so no later page does it again."""
     download = folder, question.arena, span
     if question.after is None or download not in _found_kinds:
@@ -92,7 +94,7 @@ def _kinds(database: sqlite3.Connection, folder: Path, question: Csv, span: Bins
 
 
 def _rows(
-    database: sqlite3.Connection, folder: Path, series: Series, question: Csv
+    database: sqlite3.Connection, folder: Path, series: Series, question: CsvQuestion
 ) -> tuple[pa.Table, int | None]:
     selection = Selection([question.arena], question.start, question.stop)
     arena, span = question.arena if series.by_arena else "", (question.start, question.stop)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cagewatch.service.questions import Events
+from cagewatch.service.questions import EventsQuestion
 from cagewatch.store.database import transaction
 from cagewatch.store.layout import EVENTS, FILES
 from cagewatch_client.protocol import MAX_ID
@@ -35,7 +35,7 @@ SEALED = (
 
 
 def event_page(
-    database: sqlite3.Connection, folder: Path, question: Events, has_clip: Callable[[float], bool]
+    database: sqlite3.Connection, folder: Path, question: EventsQuestion, has_clip: Callable[[float], bool]
 ) -> dict[str, Any]:
     before, limit = MAX_ID if question.before is None else question.before, question.limit
     lists = {"kinds": json.dumps(question.kinds), "without": json.dumps(question.without)}
@@ -60,7 +60,7 @@ def event_page(
     return {"events": events, "before": past + 1 if past else None}
 
 
-def _newest_first(path: Path, question: Events, before: int) -> Iterator[dict[str, Any]]:
+def _newest_first(path: Path, question: EventsQuestion, before: int) -> Iterator[dict[str, Any]]:
     """The data, which is most of a file, is read only where an event is wanted."""
     with path.open("rb") as opened, pq.ParquetFile(opened, page_checksum_verification=True) as file:
         heads = file.read(["id", "arena", "kind"], use_threads=False)

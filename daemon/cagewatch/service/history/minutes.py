@@ -33,7 +33,7 @@ OF_RODENTS = OF_BOUTS.format(whose=f"t.animal IN (s.animal, {GROUP})")
 OF_WORMS = OF_BOUTS.format(whose="s.animal = +t.animal")  # Else each is held against hundreds of others.
 
 
-class Bins(NamedTuple):
+class MinuteBins(NamedTuple):
     """All are whole minutes, in UTC seconds."""
 
     start: int
@@ -41,7 +41,7 @@ class Bins(NamedTuple):
     bin_s: int
 
     @classmethod
-    def over(cls, start: float, stop: float, bin_s: int) -> "Bins":
+    def over(cls, start: float, stop: float, bin_s: int) -> "MinuteBins":
         return cls(int(start // bin_s) * bin_s, -int(-stop // bin_s) * bin_s, bin_s)
 
     @property
@@ -59,7 +59,7 @@ def holds_worms(config: Config, arena: str) -> bool:
 
 
 def summaries(
-    database: sqlite3.Connection, arena: str, bins: Bins, pooled: bool = False
+    database: sqlite3.Connection, arena: str, bins: MinuteBins, pooled: bool = False
 ) -> dict[int, dict[str, Array]]:
     """By animal, the columns of `cagewatch measure` that are in SUMS. NaN is a bin without frames.
 
@@ -85,7 +85,7 @@ def bouts(
     database: sqlite3.Connection,
     config: Config,
     arena: str,
-    bins: Bins,
+    bins: MinuteBins,
     kinds: Collection[str] = (),
     pooled: bool = False,
 ) -> defaultdict[int, dict[str, BoutSums]]:

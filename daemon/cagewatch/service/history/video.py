@@ -23,6 +23,7 @@ USUAL_SIDE_S = 10.0  # For a camera that no longer records.
 SLACK_S = 1.0  # A camera's fault is noticed a while after its last picture.
 LONGEST_SIDE_PX = 640
 MOST_FPS = 30
+LEAST_STEP_S = 0.75 / MOST_FPS  # Less than a whole step, so that jitter drops no frame at that rate.
 TICK_S = Fraction(1, 1000)
 # The rate keeps the longest clip under 8 MB.
 CODING = {"preset": "ultrafast", "crf": "26", "maxrate": "1500k", "bufsize": "1500k", "threads": "1"}
@@ -35,7 +36,7 @@ class Piece(NamedTuple):
     path: Path
 
 
-class Footage:
+class CameraVideo:
     """Of the config's one camera, as it is when first looked at. A client names a time, and never a file."""
 
     def __init__(self, config: Config) -> None:
@@ -110,7 +111,7 @@ def _mp4(frames: Iterator[tuple[float, av.VideoFrame]]) -> bytes:
         stream.set_display_rotation(picture.rotation)
         shown_s = -math.inf
         for time, frame in chain([first], frames):
-            if time - shown_s >= 0.75 / MOST_FPS:
+            if time - shown_s >= LEAST_STEP_S:
                 shown_s = time
                 scaled = frame.reformat(stream.width, stream.height, stream.pix_fmt)
                 scaled.pts, scaled.time_base = round((time - start) / TICK_S), TICK_S

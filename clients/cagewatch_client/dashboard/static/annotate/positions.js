@@ -1,6 +1,6 @@
 // The controls for playing and for positions, and the line that says what playing will do.
 
-import { byId, COLOURS, make } from "../common.js";
+import { byId, dot, make } from "../common.js";
 import { change, clock } from "./api.js";
 
 const SPEEDS = [0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8];
@@ -57,10 +57,8 @@ export class Positions {
     };
     const animals = byId("animals", HTMLElement);
     state.animals.forEach((name, animal) => {
-      const dot = make("span", { className: "dot" });
-      dot.style.background = COLOURS[animal];
       animals.append(
-        make("button", { onclick: () => this.#choose(animal), title: "A takes the next" }, dot, name),
+        make("button", { onclick: () => this.#choose(animal), title: "A takes the next" }, dot(animal), name),
       );
     });
     animals.hidden = byId("swapping", HTMLElement).hidden = state.animals.length < 2;

@@ -1,11 +1,10 @@
 // Sends edits to the server as they are made, in order, and again until it has them.
 
+import { uniqueId } from "../common.js";
 import { address, change } from "./api.js";
 
 const GATHER_MS = 150;
 const RETRY_MS = 1000;
-
-const unique = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 
 /** @typedef {import("./api.js").Edit & {id: string, step: string}} Sent */
 
@@ -20,7 +19,7 @@ export class Saver {
   #waiting = [];
   /** How many of those may have reached the server, and so must stay as they are. */
   #sent = 0;
-  #step = unique();
+  #step = uniqueId();
   #timer = 0;
   #queue = Promise.resolve();
   /** @type {unknown} Why the last attempt failed. */
@@ -43,7 +42,7 @@ export class Saver {
 
   /** What comes next is undone apart from what came before. */
   newStep() {
-    this.#step = unique();
+    this.#step = uniqueId();
   }
 
   /** @param {import("./api.js").Edit} edit */
@@ -58,7 +57,7 @@ export class Saver {
       last.stop = edit.stop;
       last.points?.push(...(edit.points ?? []));
     } else {
-      this.#waiting.push({ ...edit, id: unique(), step: this.#step });
+      this.#waiting.push({ ...edit, id: uniqueId(), step: this.#step });
     }
     this.#later(GATHER_MS);
     this.changed();

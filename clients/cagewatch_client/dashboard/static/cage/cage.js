@@ -1,14 +1,14 @@
 // A cage's page: what it does now, a note and the maintenance switch, and the panels of its past.
 
-import { ask, byId, make } from "../common.js";
-import { conditionOf, noticeOf, refill, stateOf, troublesOf } from "../live/condition.js";
+import { ask, byId, dot, make, refill } from "../common.js";
+import { conditionOf, noticeOf, stateOf, troublesOf } from "../live/condition.js";
 import { Picture } from "../live/picture.js";
 import { behaviorName, spaced } from "../live/words.js";
 import { fullName, Live, RACK } from "../live.js";
 import { ARENA, addressOf, reasonOf } from "./daemon.js";
+import { offerDownloads } from "./downloads.js";
 import { listEvents } from "./events.js";
 import { Panels } from "./panels.js";
-import { dot } from "./tbof.js";
 
 /** @import { Animal, Room } from "../live.js" */
 
@@ -17,8 +17,9 @@ const [chooser, maintenance] = [byId("animal", HTMLSelectElement), byId("mainten
 const [minutes, text] = [byId("minutes", HTMLSelectElement), byId("note-text", HTMLInputElement)];
 const picture = new Picture(ARENA);
 let worms = false;
-const showNewest = listEvents(() => (worms ? "worm" : chooser.length > 1 ? "animal" : ""));
+const events = listEvents();
 const panels = new Panels(picture);
+const showFailure = offerDownloads();
 const live = new Live({
   onRoom,
   onPreview(preview) {
@@ -58,7 +59,7 @@ async function order(what, fields, success) {
     return false;
   }
   Object.assign(outcome, { className: "good", textContent: success });
-  showNewest();
+  events.showNewest();
   return true;
 }
 
@@ -72,7 +73,7 @@ function onRoom(room) {
   const condition = camera && arena && conditionOf(room, camera, arena);
   if (condition) notices.push(...condition.alerts.map(noticeOf));
   else if (room.link === "up")
-    notices.push(noticeOf({ level: "warn", title: "The daemon has no such cage now" }));
+    notices.push(noticeOf({ level: "warn", title: "The daemon has no such arena now" }));
   if (condition?.maintenance)
     notices.push(
       make("p", { className: "notice serviced" }, `${condition.maintenance}. Nothing is measured.`),
@@ -86,6 +87,7 @@ function onRoom(room) {
   picture.element.style.setProperty("--shape", String(picture.shape ?? 4 / 3));
   live.watch(camera ? { [fullName(RACK, camera.camera)]: "large" } : {});
   panels.age(room.link === "up" && camera ? camera.time : Infinity);
+  showFailure(room);
   maintenance.classList.toggle("primary", Boolean(arena?.maintenance));
   refill(maintenance, [new Text(arena?.maintenance ? "End maintenance" : "Start maintenance")]);
   maintenance.disabled = !arena || room.link !== "up";
@@ -96,6 +98,7 @@ function onRoom(room) {
   byId("panels", HTMLElement).classList.toggle("worms", worms);
   const known = !condition?.outage && !arena?.disturbed && !arena?.maintenance;
   (worms ? showWorms : showAnimals)(arena?.animals ?? [], known);
+  events.call(worms ? "worm" : chooser.length > 1 ? "animal" : "");
 }
 
 /**

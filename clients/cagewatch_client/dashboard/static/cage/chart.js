@@ -1,18 +1,6 @@
 // The few shapes that the charts are made of, as SVG in the page's pixels.
 
-import { make } from "../common.js";
-
-/**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- * @param {(Node | string)[]} children
- */
-function shape(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  element.append(...children);
-  return element;
-}
+import { make, makeSvg } from "../common.js";
 
 /**
  * @param {string} label For those who cannot see it.
@@ -22,8 +10,8 @@ function shape(tag, attributes, ...children) {
  */
 export function chart(label, width, height, children) {
   const lines = { id: "hatch", width: 6, height: 6, patternUnits: "userSpaceOnUse" };
-  const hatch = shape("pattern", { ...lines, patternTransform: "rotate(45)" }, box([0, 0, 1, 6], "hatch"));
-  return shape("svg", { width, height, role: "img", "aria-label": label }, hatch, ...children);
+  const hatch = makeSvg("pattern", { ...lines, patternTransform: "rotate(45)" }, box([0, 0, 1, 6], "hatch"));
+  return makeSvg("svg", { width, height, role: "img", "aria-label": label }, hatch, ...children);
 }
 
 /**
@@ -32,8 +20,8 @@ export function chart(label, width, height, children) {
  * @param {{tip?: string, opacity?: number, colour?: string}} options
  */
 export function box([x, y, width, height], kind, { tip, opacity, colour } = {}) {
-  const rect = shape("rect", { x, y, width: Math.max(width, 0), height, class: kind });
-  if (tip) rect.append(shape("title", {}, tip));
+  const rect = makeSvg("rect", { x, y, width: Math.max(width, 0), height, class: kind });
+  if (tip) rect.append(makeSvg("title", {}, tip));
   if (opacity !== undefined) rect.setAttribute("opacity", String(opacity));
   if (colour) rect.style.fill = colour;
   return rect;
@@ -46,7 +34,7 @@ export function box([x, y, width, height], kind, { tip, opacity, colour } = {}) 
  * @param {"start" | "middle" | "end"} anchor
  */
 export function label(x, y, text, anchor = "start") {
-  return shape("text", { x, y, "text-anchor": anchor, "dominant-baseline": "central" }, text);
+  return makeSvg("text", { x, y, "text-anchor": anchor, "dominant-baseline": "central" }, text);
 }
 
 /**

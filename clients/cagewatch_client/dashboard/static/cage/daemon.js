@@ -33,10 +33,11 @@ export function addressOf(what, query) {
 
 /**
  * @param {number} spanS
+ * @param {"yes" | "no"} heat Whether to make the heat map, which is most of the cost.
  * @returns {Promise<History>}
  */
-export function history(spanS) {
-  return ask(addressOf("history", { span_s: spanS }));
+export function history(spanS, heat) {
+  return ask(addressOf("history", { span_s: spanS, heat }));
 }
 
 /**

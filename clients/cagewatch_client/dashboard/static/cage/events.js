@@ -1,7 +1,6 @@
 // The list of events, newest first, and the player of their clips.
 
-import { byId, make } from "../common.js";
-import { refill } from "../live/condition.js";
+import { byId, make, refill } from "../common.js";
 import { clock, day } from "../live/words.js";
 import { addressOf, events, reasonOf } from "./daemon.js";
 import { poll } from "./polling.js";
@@ -19,19 +18,20 @@ const FILTERS = {
 };
 
 /**
- * Returns a function that shows the newest notable events at once.
- * @param {() => string} noun What to call an animal, or nothing if there is only one.
+ * `showNewest` turns to the notable events at once. `call` takes the word for an animal, or nothing if there is
+ * only one; the first events may come before that is known.
  */
-export function listEvents(noun) {
+export function listEvents() {
   const [kinds, older] = [byId("kinds", HTMLSelectElement), byId("older", HTMLButtonElement)];
   const remark = byId("events-remark", HTMLElement);
   /** @type {Page} */
   let list = { events: [], before: null };
   let shown = false;
+  let noun = "";
   const draw = () => {
     refill(
       byId("events", HTMLElement),
-      list.events.map((event) => rowOf(event, noun())),
+      list.events.map((event) => rowOf(event, noun)),
     );
     remark.textContent = list.events.length ? "" : list.before ? "None lately." : "None so far.";
     older.hidden = list.before === null;
@@ -69,9 +69,17 @@ export function listEvents(noun) {
     }
   };
   byId("player", HTMLDialogElement).onclose = () => byId("clip", HTMLVideoElement).pause();
-  return () => {
-    kinds.value = "notable";
-    begin();
+  return {
+    showNewest() {
+      kinds.value = "notable";
+      begin();
+    },
+    /** @param {string} word */
+    call(word) {
+      const outdated = word !== noun && list.events.length > 0;
+      noun = word;
+      if (outdated) draw();
+    },
   };
 }
 

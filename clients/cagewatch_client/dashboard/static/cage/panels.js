@@ -4,7 +4,7 @@ import { byId } from "../common.js";
 import { clock } from "../live/words.js";
 import { actogram } from "./actogram.js";
 import { remark } from "./chart.js";
-import { addressOf, events, history } from "./daemon.js";
+import { events, history } from "./daemon.js";
 import { heatMap, zoneTotals } from "./places.js";
 import { poll } from "./polling.js";
 import { tbof, WINDOWS } from "./tbof.js";
@@ -14,6 +14,8 @@ import { activity, ethogram, POOLED, watchedS } from "./timeline.js";
 
 const ACTOGRAM_S = 14 * 86400;
 const SOONEST_S = 5;
+const [ACTOGRAM_EVERY_S, FIRST_DAY_EVERY_S] = [300, 60];
+const RENEWALS_IN_A_SPAN = 720; // Twice in each of its 360 bins.
 const NOTHING = "Nothing was watched in this time.";
 const [span, animal] = [byId("span", HTMLSelectElement), byId("animal", HTMLSelectElement)];
 
@@ -40,7 +42,7 @@ export class Panels {
   constructor(picture) {
     this.#picture = picture;
     const refresh = poll(
-      () => history(Number(span.value)),
+      () => history(Number(span.value), "yes"),
       (answer) => this.#take(answer),
       (reason) => this.#mark(`${reason} This is not up to date.`),
     );
@@ -54,25 +56,23 @@ export class Panels {
       (reason) => this.#windows || fill("tbof", () => remark(reason)),
     );
     const refreshWeeks = poll(
-      () => history(Math.max(Number(span.value), ACTOGRAM_S)),
+      () => history(Math.max(Number(span.value), ACTOGRAM_S), "no"),
       (answer) => {
         this.#weeks = answer;
         this.#drawWeeks();
         const past = pastOf(answer);
         if (!past) return SOONEST_S;
-        return past.actogram.days.length > 1 ? 300 : 60;
+        return past.actogram.days.length > 1 ? ACTOGRAM_EVERY_S : FIRST_DAY_EVERY_S;
       },
       (reason) => this.#weeks || fill("actogram", () => remark(reason)),
     );
     span.onchange = () => {
       this.#spanChosen = true;
-      this.#linkDownloads();
       refresh();
       refreshWeeks();
     };
     animal.onchange = () => this.draw();
     addEventListener("resize", () => this.draw());
-    this.#linkDownloads();
   }
 
   draw() {
@@ -102,11 +102,10 @@ export class Panels {
       this.#spanChosen = true;
       if (fitting && fitting.index < span.selectedIndex) {
         fitting.selected = true;
-        this.#linkDownloads();
         return 0;
       }
     }
-    return past ? Math.max(Number(span.value) / 720, SOONEST_S) : SOONEST_S;
+    return past ? Math.max(Number(span.value) / RENEWALS_IN_A_SPAN, SOONEST_S) : SOONEST_S;
   }
 
   /** @param {string} trouble */
@@ -148,12 +147,6 @@ export class Panels {
   #drawWindows() {
     const own = this.#windows?.filter(({ data }) => data.animal === Number(animal.value));
     if (own) fill("tbof", (width) => tbof(own, width));
-  }
-
-  #linkDownloads() {
-    for (const link of byId("downloads", HTMLElement).querySelectorAll("a")) {
-      link.href = addressOf("csv", { table: link.dataset.table ?? "", span_s: span.value });
-    }
   }
 }
 

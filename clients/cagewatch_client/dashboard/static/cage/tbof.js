@@ -1,6 +1,6 @@
 // The newest window's Temporal Bag-of-Features, and what a model made of it and of those before.
 
-import { COLOURS, make } from "../common.js";
+import { colourOf, dot, make } from "../common.js";
 import { clock, duration, number, percent, spaced } from "../live/words.js";
 import { box, chart, label, remark } from "./chart.js";
 
@@ -70,7 +70,7 @@ function classes(windows, width) {
       const share = probabilities[name] ?? 0;
       top -= height * share;
       const look = {
-        colour: COLOURS[index % COLOURS.length],
+        colour: colourOf(index),
         tip: `${clock(time, true)}: ${name} ${percent(share)}`,
       };
       return box([left, top, width / WINDOWS + 0.5, height * share], "bar", look);
@@ -93,13 +93,6 @@ function classes(windows, width) {
       label(width, height + 9, clock(stop), "end"),
     ]),
   ];
-}
-
-/** @param {number} index Of an animal or a class. */
-export function dot(index) {
-  const element = make("span", { className: "dot" });
-  element.style.background = COLOURS[index % COLOURS.length];
-  return element;
 }
 
 /**

@@ -1,7 +1,7 @@
 // What to say of a cage and of the room, and what needs attention.
 
 import { make } from "../common.js";
-import { clock, duration, spaced } from "./words.js";
+import { clock, counted, duration, spaced } from "./words.js";
 
 /**
  * @import { Animal, Arena, Camera, Rack, Room } from "../live.js"
@@ -62,17 +62,17 @@ export function conditionOf(room, camera, arena) {
   if (maintenance) return { state: "not measured", tone: "unknown", outage: "", alerts, maintenance };
   if (arena.species === "worm" && !arena.disturbed) {
     const count = arena.animals.filter(({ state }) => state !== "absent" && state !== "hidden").length;
-    const state = `${count || "no"} ${count === 1 ? "worm" : "worms"}`;
+    const state = counted(count, "worm");
     return { state, tone: count ? "good" : "unknown", outage: "", alerts, maintenance };
   }
   alerts.push(...arena.animals.flatMap((animal) => absenceOf(animal, arena)));
   const states = arena.disturbed ? ["disturbed"] : arena.animals.map(stateOf);
   const distinct = [...new Set(states)];
-  const counted = distinct.map((state) =>
+  const tally = distinct.map((state) =>
     states.length > distinct.length ? `${states.filter((each) => each === state).length} ${state}` : state,
   );
   const tone = states.includes("moving") ? "good" : states.includes("asleep") ? "asleep" : "unknown";
-  return { state: counted.join(", ") || "unknown", tone, outage: "", alerts, maintenance };
+  return { state: tally.join(", ") || "unknown", tone, outage: "", alerts, maintenance };
 }
 
 /**
@@ -182,15 +182,4 @@ function lastNews(room, cameras) {
 export function noticeOf({ level, title, detail }) {
   const rest = detail ? ` ${detail.replace(/\.?$/, ".")}` : "";
   return make("p", { className: `notice ${level}` }, make("strong", {}, `${title}.`), rest);
-}
-
-/**
- * Replaces an element's children only if the new ones differ, so that a click or a selection is not lost.
- * @param {Element} element
- * @param {Node[]} children
- */
-export function refill(element, children) {
-  const old = element.childNodes;
-  const same = old.length === children.length && children.every((child, at) => child.isEqualNode(old[at]));
-  if (!same) element.replaceChildren(...children);
 }

@@ -1,6 +1,6 @@
 // One arena's live picture, which is veiled as soon as it is not live.
 
-import { COLOURS, make } from "../common.js";
+import { colourOf, make } from "../common.js";
 import { cropOf, drawAnimal, drawFloor, drawPicture, drawTrail, drawWorm } from "./drawing.js";
 import { duration } from "./words.js";
 
@@ -84,7 +84,7 @@ export class Picture {
     const { context, pixel } = drawPicture(this.#canvas, preview, scene, this.#box);
     drawFloor(context, scene, pixel, this.#box.width >= NAMED_PX);
     for (const [index, animal] of scene.animals.entries()) {
-      const colour = COLOURS[animal.animal % COLOURS.length];
+      const colour = colourOf(animal.animal);
       if (animal.midline_px) {
         drawWorm(context, animal, colour, pixel, this.#box.width >= NAMED_PX);
         continue;

@@ -14,6 +14,14 @@ export function number(value, digits = 3) {
   return value.toLocaleString("en", { maximumSignificantDigits: digits });
 }
 
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${count || "no"} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 /** @param {number} share */
 export function percent(share) {
   return `${Math.round(100 * share)}%`;

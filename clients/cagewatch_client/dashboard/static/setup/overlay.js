@@ -1,5 +1,6 @@
 // Draws figures and their grips as SVG, in the pixels of the screen.
 
+import { makeSvg } from "../common.js";
 import { bounds, corners, grips, middle } from "./shapes.js";
 
 /** @import { Figure } from "./figures.js" */
@@ -112,8 +113,6 @@ export class Overlay {
 
   /** @type {(tag: string, attributes: Record<string, string | number>) => SVGElement} */
   #add(tag, attributes) {
-    const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-    return this.svg.appendChild(element);
+    return this.svg.appendChild(makeSvg(tag, attributes));
   }
 }

@@ -1,6 +1,6 @@
 // Shows the picture and its animals, zoomed and panned, and turned back to where the camera first looked.
 
-import { COLOURS } from "../common.js";
+import { colourOf } from "../common.js";
 import { drawAnimal } from "../live/drawing.js";
 
 /** @import { Point } from "./shapes.js" */
@@ -74,7 +74,7 @@ export class View {
     context.setTransform(new DOMMatrix().scale(devicePixelRatio).multiply(matrix));
     context.drawImage(picture.image, 0, 0, picture.width, picture.height);
     for (const animal of picture.arenas.flatMap((arena) => arena.animals)) {
-      drawAnimal(context, animal, COLOURS[animal.animal % COLOURS.length], 1 / this.matrix.a);
+      drawAnimal(context, animal, colourOf(animal.animal), 1 / this.matrix.a);
     }
   }
 }

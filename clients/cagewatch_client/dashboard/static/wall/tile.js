@@ -1,7 +1,6 @@
 // One cage on the wall.
 
-import { make } from "../common.js";
-import { refill } from "../live/condition.js";
+import { make, refill } from "../common.js";
 import { Picture } from "../live/picture.js";
 import { fullName } from "../live.js";
 
@@ -31,8 +30,9 @@ export class Tile {
   /**
    * @param {string | null} rack
    * @param {string} arena
+   * @param {() => void} moved Called when it comes into view, or leaves it.
    */
-  constructor(rack, arena) {
+  constructor(rack, arena, moved) {
     const name = fullName(rack, arena);
     this.picture = new Picture(name);
     const caption = make("div", { className: "caption" }, make("h2", { title: name }, name), this.#state);
@@ -42,6 +42,7 @@ export class Tile {
       this.inView = entries[entries.length - 1].isIntersecting;
       if (!this.inView) this.picture.forget();
       else if (this.#news) this.#draw(...this.#news);
+      moved();
     }).observe(this.element);
   }
 

@@ -1,7 +1,8 @@
 // The wall: a tile for each cage, always in the same place, under a list of what needs attention.
 
-import { byId, make } from "../common.js";
-import { conditionOf, NAMES_IN_A_NOTICE, noticeOf, refill, theRest, troublesOf } from "../live/condition.js";
+import { byId, make, refill } from "../common.js";
+import { conditionOf, NAMES_IN_A_NOTICE, noticeOf, theRest, troublesOf } from "../live/condition.js";
+import { counted } from "../live/words.js";
 import { fullName, Live, RACK } from "../live.js";
 import { layOut } from "./layout.js";
 import { badgesOf } from "./racks.js";
@@ -13,12 +14,14 @@ import { pageOf, Tile } from "./tile.js";
  */
 
 const FEW_CAGES = 48; // They fit a screen, so need no search.
+const GATHER_MS = 20; // Tiles come into view many at a time.
 const wall = byId("wall", HTMLElement);
 const only = byId("only", HTMLButtonElement);
 const find = byId("find", HTMLInputElement);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 /** @type {Map<string, Tile>} */
 let tiles = new Map();
+let arranging = 0;
 
 const live = new Live({
   onRoom,
@@ -51,7 +54,10 @@ function onRoom(room) {
     .sort((a, b) => byName(a.camera.rack ?? "", b.camera.rack ?? "") || byName(a.name, b.name));
   if (cages.length !== tiles.size || cages.some(({ name }) => !tiles.has(name))) {
     tiles = new Map(
-      cages.map(({ name, camera, arena }) => [name, tiles.get(name) ?? new Tile(camera.rack, arena.arena)]),
+      cages.map(({ name, camera, arena }) => [
+        name,
+        tiles.get(name) ?? new Tile(camera.rack, arena.arena, arrangeSoon),
+      ]),
     );
     wall.replaceChildren(...[...tiles.values()].map((tile) => tile.element));
   }
@@ -103,11 +109,27 @@ function summarise(room, needy, troubled) {
   refill(summary, [new Text(text)]);
   summary.className = `badge ${tone}`;
   document.title = tone === "good" ? "cagewatch" : `${text} · cagewatch`;
-  byId("count", HTMLElement).textContent = `${tiles.size} ${tiles.size === 1 ? "cage" : "cages"}`;
+  byId("count", HTMLElement).textContent = census(room);
   byId("setup", HTMLElement).hidden = !room.setup;
   find.hidden = tiles.size <= FEW_CAGES && !find.value;
   only.hidden = !needy || needy === tiles.size;
   if (only.hidden) only.ariaPressed = "false";
+}
+
+/**
+ * Such as "3 cages, 1 plate".
+ * @param {import("../live.js").Room} room
+ */
+function census(room) {
+  const arenas = room.cameras.flatMap((camera) => camera.arenas);
+  const plates = arenas.filter(({ species }) => species === "worm").length;
+  const counts = [arenas.length - plates, plates];
+  return ["cage", "plate"].flatMap((noun, at) => (counts[at] ? counted(counts[at], noun) : [])).join(", ");
+}
+
+function arrangeSoon() {
+  clearTimeout(arranging);
+  arranging = setTimeout(arrange, GATHER_MS);
 }
 
 /** Lays out the tiles, and asks for the previews of those in view. */
