@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from cagewatch import InputError
 from cagewatch.annotation.edits import PLACES, Edit, corrections
 from cagewatch.annotation.library import Library, Start
-from cagewatch.annotation.outline import Outline
+from cagewatch.annotation.overview import Overview
 from cagewatch.annotation.positions import corrected_table
 from cagewatch.annotation.proposals import read_proposals
 from cagewatch.annotation.workfile import WorkFile
@@ -88,10 +88,10 @@ def test_edits_add_up_as_if_made_frame_by_frame(seed):
     places = np.where(found.by_person, np.nan_to_num(found.place.real, nan=-1), None)
     assert places.tolist() == [[cell["place"] for cell in row] for row in cells[first:stop]]
     assert found.track.tolist() == [[cell["track"] for cell in row] for row in cells[first:stop]]
-    corrected = [frame for run in Outline(edits).corrected() for frame in range(*run)]
+    corrected = [frame for run in Overview(edits).corrected() for frame in range(*run)]
     assert corrected == [at for at, row in enumerate(cells) if any(cell["place"] for cell in row)]
     grooming = np.zeros((frames + 1, 3), bool)
-    for bout in Outline(edits).bouts():
+    for bout in Overview(edits).bouts():
         assert not grooming[max(bout.first - 1, 0) : bout.stop + 1, bout.animal].any()
         grooming[bout.first : bout.stop, bout.animal] = True
     assert grooming[:frames].tolist() == [[cell["groom"] for cell in row] for row in cells]
@@ -102,7 +102,7 @@ def test_a_file_of_format_1_opens_and_a_later_one_is_refused(tmp_path):
     [table] = corrected_table(work, np.arange(4) / 30)
     assert table["x_px"].to_pylist() == [10, 70, 40, None, 70, 10, 70, 10]
     assert table["source"].to_pylist() == ["tracker"] * 2 + ["person"] * 2 + ["tracker"] * 4
-    assert (work.outline().bouts(), work.outline().labelled()) == (
+    assert (work.overview().bouts(), work.overview().labelled()) == (
         [(0, 1, "groom", 0), (2, 3, "groom", 1)],
         [(0, 4)],
     )

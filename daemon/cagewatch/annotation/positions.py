@@ -55,7 +55,7 @@ def corrected_table(work: WorkFile, times_s: Array) -> Iterator[pa.Table]:
 
 
 @dataclass(frozen=True)
-class Rows:
+class PositionRows:
     """Some rows of a table about one arena. `numbers` has all of NUMBERS, and `state` indexes STATES."""
 
     arena: str
@@ -66,7 +66,7 @@ class Rows:
     numbers: dict[str, Array]
 
     @classmethod
-    def of(cls, batch: pa.Table, path: Path) -> "Rows":
+    def of(cls, batch: pa.Table, path: Path) -> "PositionRows":
         def texts(name: str, usual: str) -> Array:
             cells = (
                 batch[name].cast("string") if name in batch.column_names else pa.nulls(len(batch), "string")
@@ -93,7 +93,7 @@ class Rows:
         )
 
 
-def read_rows(path: Path, arena: str | None) -> Iterator[Rows]:
+def read_rows(path: Path, arena: str | None) -> Iterator[PositionRows]:
     """In the picture's own pixels, and by frame, so that no clock has to agree with another."""
     if path.is_dir():
         raise InputError(f"{path}: it is a folder. Give a tracks file, as `cagewatch track` writes.")
@@ -109,7 +109,7 @@ def read_rows(path: Path, arena: str | None) -> Iterator[Rows]:
             batch = batch.filter(pc.equal(batch["arena"].cast("string"), arena))
         if len(batch):
             found = True
-            yield Rows.of(batch, path)
+            yield PositionRows.of(batch, path)
     if not found:
         fault = f"no arena {arena}, only {_some(arenas)}" if arenas else "no rows"
         raise InputError(f"{path}: it has {fault}. Give the tracks of this video and arena.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from cagewatch.annotation.positions import PERSON, TRACKER, Rows, corrected_table, read_rows
+from cagewatch.annotation.positions import PERSON, TRACKER, PositionRows, corrected_table, read_rows
 from cagewatch.annotation.workfile import SUFFIX, WorkFile
 from cagewatch.behavior.tracks import ABSENT, HIDDEN, MERGED, NOWHERE, SEEN
 from cagewatch.errors import InputError
@@ -17,8 +17,11 @@ from cagewatch.values import Array
 ON_ANIMAL_BODIES = 0.5
 UNSTATED = "unstated"
 SOURCES = (PERSON, TRACKER, UNSTATED)
+BY_PERSON, BY_TRACKER, BY_ANYONE = map(np.int8, range(len(SOURCES)))
 MAX_CELLS = 20_000_000  # Frames times animals.
 PAIRS = 50_000  # Of an animal and a track, whose distances are taken at once.
+# Costs in pairing. Each outweighs the next, so first the most pairs are within reach, then the most made.
+OUT_OF_REACH_PX, UNPAIRED_PX, FARTHEST_PX = 1e6, 1e5, 1e4
 
 
 class Score(NamedTuple):
@@ -39,7 +42,7 @@ class Score(NamedTuple):
     body_px: float
 
 
-class Grid(NamedTuple):
+class Placements(NamedTuple):
     """By frame and animal."""
 
     place: Array
@@ -49,18 +52,20 @@ class Grid(NamedTuple):
     body_px: float
 
     @classmethod
-    def of(cls, path: Path, blocks: Iterable[Rows]) -> "Grid":
+    def of(cls, path: Path, blocks: Iterable[PositionRows]) -> "Placements":
         animals: defaultdict[str, int] = defaultdict(lambda: len(animals))
         parts, frames = [], 0
         for rows in blocks:
             animal = np.array([animals[name] for name in rows.animal])
             if (frames := max(frames, rows.frame.max() + 1)) * len(animals) > MAX_CELLS:
                 raise InputError(f"{path}: it has over {MAX_CELLS:,} frames times animals. Score a part.")
-            source = np.select([rows.source == PERSON, rows.source == TRACKER], [0, 1], 2).astype(np.int8)
+            source = np.select(
+                [rows.source == PERSON, rows.source == TRACKER], [BY_PERSON, BY_TRACKER], BY_ANYONE
+            )
             place = rows.numbers["x_px"] + 1j * rows.numbers["y_px"]
             parts.append((rows.frame, animal, place, rows.state, source, rows.numbers["body_px"]))
         frame, animal, *columns, body_px = map(np.concatenate, zip(*parts, strict=True))
-        grids = [np.full((frames, len(animals)), fill) for fill in (NOWHERE, np.int8(ABSENT), np.int8(2))]
+        grids = [np.full((frames, len(animals)), fill) for fill in (NOWHERE, np.int8(ABSENT), BY_ANYONE)]
         for grid, column in zip(grids, columns, strict=True):
             grid[frame, animal] = column
         lengths = body_px[body_px > 0]
@@ -68,8 +73,8 @@ class Grid(NamedTuple):
 
 
 def score(tracks: Path, annotations: Path, arena: str | None, body_px: float | None) -> list[Score]:
-    truth = Grid.of(annotations, _annotated(annotations, arena))
-    found = Grid.of(tracks, read_rows(tracks, arena))
+    truth = Placements.of(annotations, _annotated(annotations, arena))
+    found = Placements.of(tracks, read_rows(tracks, arena))
     if not (body_px := body_px or truth.body_px or found.body_px):
         raise InputError(f"{tracks}: neither it nor the annotations give a body's length. Give --body-px.")
     reported, seen = (
@@ -80,7 +85,7 @@ def score(tracks: Path, annotations: Path, arena: str | None, body_px: float | N
     reported[:frames] = np.where(found.state == ABSENT, NOWHERE, found.place)[:frames]
     in_sight = np.isfinite(truth.place) & np.isin(truth.state, (SEEN, MERGED))
     partner, error = _paired(np.where(in_sight, truth.place, NOWHERE), reported, ON_ANIMAL_BODIES * body_px)
-    hit, hidden = error <= ON_ANIMAL_BODIES * body_px, (truth.state == HIDDEN) & (truth.source != 1)
+    hit, hidden = error <= ON_ANIMAL_BODIES * body_px, (truth.state == HIDDEN) & (truth.source != BY_TRACKER)
     # A track that is seen and on nobody is a phantom only if no unannotated animal could explain it.
     seen[:frames] = (found.state[:frames] == SEEN).sum(axis=1)
     phantom = hidden & (hidden.cumsum(axis=1) <= (seen - (~hidden).sum(axis=1))[:, None])
@@ -115,12 +120,12 @@ def score(tracks: Path, annotations: Path, arena: str | None, body_px: float | N
     return scores
 
 
-def _annotated(path: Path, arena: str | None) -> Iterable[Rows]:
+def _annotated(path: Path, arena: str | None) -> Iterable[PositionRows]:
     if path.suffix != SUFFIX:
         return read_rows(path, arena)
     work = WorkFile(path)
-    frames = max([1, work.tracked_frames(), *(stop for _, stop in work.outline().corrected())])
-    return (Rows.of(batch, path) for batch in corrected_table(work, np.zeros(frames)))
+    frames = max([1, work.tracked_frames(), *(stop for _, stop in work.overview().corrected())])
+    return (PositionRows.of(batch, path) for batch in corrected_table(work, np.zeros(frames)))
 
 
 def _paired(true: Array, reported: Array, reach_px: float) -> tuple[Array, Array]:
@@ -129,9 +134,8 @@ def _paired(true: Array, reported: Array, reach_px: float) -> tuple[Array, Array
     placed = np.flatnonzero(np.isfinite(true).any(axis=1))
     for frames in np.array_split(placed, len(placed) * true.shape[1] * reported.shape[1] // PAIRS + 1):
         apart = abs(true[frames, :, None] - reported[frames, None])
-        cost = np.where(
-            apart <= reach_px, apart, 1e6 + np.where(np.isnan(apart), 1e5, np.minimum(apart, 1e4))
-        )
+        beyond = np.where(np.isnan(apart), UNPAIRED_PX, np.minimum(apart, FARTHEST_PX))
+        cost = np.where(apart <= reach_px, apart, OUT_OF_REACH_PX + beyond)
         pairs = np.array([*map(linear_sum_assignment, cost)], int).reshape(-1, 2, min(cost.shape[1:]))
         at, animals, tracks = np.arange(len(frames))[:, None], pairs[:, 0], pairs[:, 1]
         partner[frames[at], animals], error[frames[at], animals] = tracks, apart[at, animals, tracks]

@@ -39,13 +39,13 @@ def write_tables(work: WorkFile, times_s: Array, targets: Targets, animal: str) 
     """With labels and a manifest if anything is labelled, or if older ones would be left to mislead."""
     step_s = np.median(np.diff(times_s)) if len(times_s) > 1 else 1.0
     edges_s, names = np.append(times_s, times_s[-1] + step_s).round(6).tolist(), work.about.animals
-    outline = work.outline()
+    overview = work.overview()
     found = [
         (edges_s[first], edges_s[stop], behavior, None if who is None else names[who])
-        for first, stop, behavior, who in outline.bouts()
+        for first, stop, behavior, who in overview.bouts()
     ]
     paths = [f"./{path.name}" for path in targets[:2]]  # So that no name is taken for a formula.
-    spans = [(*paths, animal, edges_s[first], edges_s[stop]) for first, stop in outline.labelled()]
+    spans = [(*paths, animal, edges_s[first], edges_s[stop]) for first, stop in overview.labelled()]
     with ExitStack() as stack:
         drafts = [stack.enter_context(Draft(targets.tracks))]
         write_batches(corrected_table(work, times_s), drafts[0])

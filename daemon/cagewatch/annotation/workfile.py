@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from cagewatch.annotation.edits import PLACES, Edit, Run
-from cagewatch.annotation.outline import Outline
+from cagewatch.annotation.overview import Overview
 from cagewatch.behavior.tracks import ABSENT, STATES
 from cagewatch.errors import InputError
 from cagewatch.formats.atomic import Draft
@@ -136,8 +136,8 @@ class WorkFile:
                 for (text,) in database.execute(f"{query} ORDER BY serial", run)
             ]
 
-    def outline(self) -> Outline:
-        return Outline(edit for _, edit in self.edits())
+    def overview(self) -> Overview:
+        return Overview(edit for _, edit in self.edits())
 
     def latest(self) -> Edit | None:
         with self._open() as database:

@@ -20,7 +20,7 @@ from cagewatch.setup.edits import DrawnArena, drawn_in, edited
 BOM = "\ufeff"
 
 
-class Reading(NamedTuple):
+class LoadedFile(NamedTuple):
     text: str
     config: Config
     arenas: list[DrawnArena]
@@ -35,26 +35,26 @@ class ConfigFile:
         self.path = path
         self._writing = threading.Lock()
 
-    def read(self) -> Reading:
+    def read(self) -> LoadedFile:
         stamp, text, config = self._stamp(), "", Config()
         if stamp:
             config, text = load_config(self.path), self.path.read_bytes().decode()
         arenas = drawn_in(config)
-        return Reading(text, config, arenas, hashlib.sha256(repr((stamp, arenas)).encode()).hexdigest())
+        return LoadedFile(text, config, arenas, hashlib.sha256(repr((stamp, arenas)).encode()).hexdigest())
 
     def tried(self, version: str, arenas: Sequence[DrawnArena]) -> tuple[str, Config]:
         """The text and the config that these arenas would give. Raises InputError with every mistake."""
-        reading = self._unchanged(version)
-        body = reading.text.removeprefix(BOM)
+        loaded = self._unchanged(version)
+        body = loaded.text.removeprefix(BOM)
         try:
-            text = edited(body, reading.arenas, arenas)
+            text = edited(body, loaded.arenas, arenas)
             table = tomllib.loads(text)
         except (TOMLKitError, tomllib.TOMLDecodeError) as error:
             raise InputError(f"{self.path.name}: this cannot be written: {error}. Undo it.") from None
         if len(text.encode()) > MAX_BYTES - len(BOM.encode()):
             raise InputError(f"{self.path.name}: it would be over {MAX_BYTES:,} bytes. Draw fewer corners.")
         config = parse_config(table, self.path.name, self.path.absolute().parent)
-        return reading.text.removesuffix(body) + text, config
+        return loaded.text.removesuffix(body) + text, config
 
     def write(self, version: str, text: str) -> None:
         with self._writing, Draft(self.path) as draft:
@@ -72,14 +72,14 @@ class ConfigFile:
                     f"{self.path}: {error.strerror}. Run this as the file's owner, with leave to write it."
                 ) from None
 
-    def _unchanged(self, version: str) -> Reading:
-        reading = self.read()
-        if reading.version != version:
+    def _unchanged(self, version: str) -> LoadedFile:
+        loaded = self.read()
+        if loaded.version != version:
             raise InputError(
                 f"{self.path.name}: it has changed since this page read it, so it is left as it is. "
                 "Load the page again, and repeat your changes."
             )
-        return reading
+        return loaded
 
     def _stamp(self) -> tuple[int, ...]:
         try:

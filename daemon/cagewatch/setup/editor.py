@@ -1,8 +1,6 @@
 """Answers the set-up page, for a recording or for a running daemon."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import Field, ValidationError
@@ -11,6 +9,7 @@ from cagewatch.config import Config
 from cagewatch.config.arenas import MAX_ARENAS
 from cagewatch.config.fields import Section
 from cagewatch.errors import InputError
+from cagewatch.formats.file_names import legible
 from cagewatch.service.control import ask
 from cagewatch.setup.config_file import ConfigFile
 from cagewatch.setup.edits import DrawnArena
@@ -38,7 +37,7 @@ class FrameWish(Section):
     """Without one, nothing is tracked."""
 
 
-Request = TypeVar("Request", Drawing, FrameWish)
+Asked = TypeVar("Asked", Drawing, FrameWish)
 
 
 class Editor:
@@ -48,14 +47,14 @@ class Editor:
         self._file, self._footage = file, footage
 
     def read(self) -> dict[str, Any]:
-        reading, footage = self._file.read(), self._footage
+        loaded, footage = self._file.read(), self._footage
         return {
-            "file": _shown(self._file.path),
-            "version": reading.version,
-            "arenas": [arena.model_dump() for arena in reading.arenas],
-            "cameras": list(reading.config.cameras),
+            "file": legible(self._file.path.name),
+            "version": loaded.version,
+            "arenas": [arena.model_dump() for arena in loaded.arenas],
+            "cameras": list(loaded.config.cameras),
             "video": footage
-            and {"name": _shown(footage.path), "frames": footage.frames, "camera": footage.camera},
+            and {"name": legible(footage.path.name), "frames": footage.frames, "camera": footage.camera},
         }
 
     def check(self, request: bytes) -> dict[str, Any]:
@@ -104,13 +103,9 @@ def _reloaded(before: Config, config: Config) -> tuple[bool, str]:
     return False, "The daemon found nothing to change. Does it run another file, or with --animals?"
 
 
-def _parsed(kind: type[Request], request: bytes) -> Request:
+def _parsed(kind: type[Asked], request: bytes) -> Asked:
     try:
         return kind.model_validate_json(request)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"the request's {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
-
-
-def _shown(path: Path) -> str:
-    return os.fsencode(path.name).decode(errors="replace")

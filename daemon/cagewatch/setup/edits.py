@@ -17,6 +17,7 @@ DRAWN = {
     *("camera", "species", "animals", "rectangle", "circle", "polygon", "grid", "exclude"),
     *("px_per_cm", "known_length", "floor", *PRESETS),
 }
+MOST_ZONES = 100  # Of one arena.
 Table = dict[str, Any]
 
 
@@ -28,7 +29,7 @@ class Named(Section):
 
 
 class DrawnArena(Named):
-    zones: list[Named] = Field(default_factory=list, max_length=100)
+    zones: list[Named] = Field(default_factory=list, max_length=MOST_ZONES)
 
     @field_validator("keys")
     @classmethod

@@ -2,18 +2,16 @@
 
 import threading
 import time
-from base64 import b64encode
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import cv2
-
 from cagewatch.arena import Arena
 from cagewatch.capture.opening import open_video
 from cagewatch.capture.seeking import Index, Seeker
 from cagewatch.errors import InputError
+from cagewatch.formats.jpeg import base64_jpeg
 from cagewatch.pipeline import Pipeline
 from cagewatch.values import Animal, Array, Frame, Observation
 
@@ -21,8 +19,7 @@ LOOK_FRAMES = 900  # The most that are read ahead to find the animals: half a mi
 LEAST_LOOK_FRAMES = 300  # Near the end, tracking starts so far before it.
 FOLLOW_FRAMES = 300  # Up to so far ahead, tracking on is quicker than starting anew.
 RUN_UP_S = 1.5  # For the tracker to settle, and for a knocked camera to be at rest.
-LONGEST_SIDE_PX = 1920
-POLL_S = 0.01
+POLL_S = 0.01  # For a frame that has yet to be read.
 
 
 class Footage:
@@ -92,9 +89,7 @@ class Footage:
         return pipeline, start
 
     def _answer(self, number: int, frame: Frame) -> dict[str, Any]:
-        image, (height, width) = frame.image, frame.image.shape
-        if (scale := LONGEST_SIDE_PX / max(height, width)) < 1:
-            image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        height, width = frame.image.shape
         read = len(self._index) - 1
         span_s = self._index.times_s[read] - self._index.times_s[0]
         return {
@@ -104,7 +99,7 @@ class Footage:
             "fps": read / span_s if span_s > 0 else 1,
             "width": width,
             "height": height,
-            "jpeg": b64encode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].data).decode(),
+            "jpeg": base64_jpeg(frame.image),
         }
 
     def _frame(self, number: int) -> Frame:

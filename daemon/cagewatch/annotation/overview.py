@@ -9,14 +9,14 @@ from typing import NamedTuple
 from cagewatch.annotation.edits import FOREVER, PLACES, Edit, Run
 
 
-class Bout(NamedTuple):
+class FrameBout(NamedTuple):
     first: int
     stop: int
     behavior: str
     animal: int | None
 
 
-class Outline:
+class Overview:
     """Takes edits in the order in which they were made."""
 
     def __init__(self, edits: Iterable[Edit] = ()) -> None:
@@ -36,8 +36,10 @@ class Outline:
             own = self._runs[None if edit.kind in PLACES else edit.behavior, edit.animal]
             (own.cut if edit.kind in ("unlabel", "restore") else own.add)(edit.first, edit.stop)
 
-    def bouts(self) -> list[Bout]:
-        found = [Bout(*run, name, who) for (name, who), own in self._runs.items() if name for run in own.all]
+    def bouts(self) -> list[FrameBout]:
+        found = [
+            FrameBout(*run, name, who) for (name, who), own in self._runs.items() if name for run in own.all
+        ]
         return sorted(found, key=lambda bout: bout[:3])
 
     def labelled(self) -> list[Run]:

@@ -3,7 +3,6 @@
 import json
 import threading
 from array import array
-from base64 import b64encode
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel, StringConstraints, TypeAdapter
 
 from cagewatch.annotation.edits import Edit
-from cagewatch.annotation.outline import Outline
+from cagewatch.annotation.overview import Overview
 from cagewatch.annotation.positions import corrected
 from cagewatch.annotation.proposals import Proposal
 from cagewatch.annotation.starts import track_into
@@ -25,10 +24,12 @@ from cagewatch.behavior.tracks import STATES
 from cagewatch.capture.recording import Recording
 from cagewatch.capture.seeking import Index, Seeker
 from cagewatch.errors import InputError
+from cagewatch.formats.jpeg import base64_jpeg
 from cagewatch.store.labelling import MAX_BEHAVIORS
 
 MOST_PICTURES, MOST_PLACES = 32, 1024  # Frames in one answer.
-LONGEST_SIDE_PX, JPEG_QUALITY = 1920, 88
+POLL_S = 0.05  # For a frame that has yet to be read.
+ROUNDING_S = 0.001  # Of the times of proposals.
 DECODER = f"{av.ffmpeg_version_info} {cv2.__version__}"  # Another may give other checksums.
 EDITS = TypeAdapter(list[Edit])
 
@@ -38,13 +39,13 @@ class Behavior(BaseModel):
     key: Annotated[str, StringConstraints(pattern=r"^[a-z0-9]?$")]
 
 
-class Desk:
+class Workbench:
     """Its public methods answer the page, in plain values."""
 
     def __init__(self, work: WorkFile, recording: Recording, proposals: Sequence[Proposal]) -> None:
         self.work, self._recording, self._proposals = work, recording, proposals
         self._index, self._closing, self._fault = Index(), threading.Event(), ""
-        self._outline, self._serial, self._outlining = Outline(), 0, threading.Lock()
+        self._overview, self._serial, self._overview_lock = Overview(), 0, threading.Lock()
         self._stamp = json.dumps([DECODER, max(file.stat().st_mtime_ns for file in recording.files())])
         self._read = work.fact("index_of") == self._stamp
         if self._read:
@@ -80,7 +81,7 @@ class Desk:
             "damage": work.fact("damage") or "",
             "resume": (latest.first if latest.kind == "swap" else latest.stop) if latest else 0,
             "behaviors": self._behaviors(),
-            **self._outlined(),
+            **self._overviewed(),
             "proposals": [
                 {"first": self._frame_at(each.start_s), "stop": self._frame_at(each.stop_s)}
                 | {"start_s": each.start_s, "guess": each.guess}
@@ -90,14 +91,10 @@ class Desk:
 
     def pictures(self, first: int, count: int) -> list[dict[str, Any]]:
         """Those that have been read so far."""
-        found = []
-        for frame in range(first, min(first + min(count, MOST_PICTURES), len(self._index))):
-            image = self._seeker.picture(frame)
-            if (scale := LONGEST_SIDE_PX / max(image.shape)) < 1:
-                image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
-            found.append({"time_s": self._index.times_s[frame], "jpeg": b64encode(jpeg.data).decode()})
-        return found
+        return [
+            {"time_s": self._index.times_s[frame], "jpeg": base64_jpeg(self._seeker.picture(frame))}
+            for frame in range(first, min(first + min(count, MOST_PICTURES), len(self._index)))
+        ]
 
     def places(self, first: int, count: int) -> list[list[list[Any]]]:
         """By frame and animal: x and y or None, the state, and whether a person said so."""
@@ -119,16 +116,16 @@ class Desk:
             if edit.kind in ("label", "unlabel") and edit.behavior not in known:
                 raise InputError(f"There is no behavior {edit.behavior[:60]!r}. Reload the page.")
             last = edit.first if edit.kind == "swap" else edit.stop - 1
-            while last >= len(self._index) and not (self._read or self._fault or self._closing.wait(0.05)):
+            while last >= len(self._index) and not (self._read or self._fault or self._closing.wait(POLL_S)):
                 pass  # The page has outlived a server that had read further.
             if last >= len(self._index):
                 raise InputError(f"The video has no frame {last}. Reload the page.")
         self.work.add(checked)
 
     def undo(self, again: bool) -> dict[str, Any] | None:
-        with self._outlining:
+        with self._overview_lock:
             edit = self.work.redo() if again else self.work.undo()
-            self._outline, self._serial = Outline(), 0
+            self._overview, self._serial = Overview(), 0
         return edit.model_dump(include={"kind", "first"}) if edit else None
 
     def name_behavior(self, behavior: object) -> None:
@@ -151,18 +148,18 @@ class Desk:
         write_tables(self.work, np.array(self._index.times_s), targets, animal)
         self.work.note(written=json.dumps(sorted({*map(str, (*written_by(self.work), targets.tracks))})))
 
-    def _outlined(self) -> dict[str, Any]:
+    def _overviewed(self) -> dict[str, Any]:
         """The page asks twice a second, so only the edits since then are read."""
-        with self._outlining:
-            outline = self._outline
+        with self._overview_lock:
+            overview = self._overview
             for serial, edit in self.work.edits(self._serial):
-                outline.add(edit)
+                overview.add(edit)
                 self._serial = serial
             return {
-                "bouts": [bout._asdict() for bout in outline.bouts()],
-                "labelled": outline.labelled(),
-                "corrected": outline.corrected(),
-                "swaps": [*outline.swaps],
+                "bouts": [bout._asdict() for bout in overview.bouts()],
+                "labelled": overview.labelled(),
+                "corrected": overview.corrected(),
+                "swaps": [*overview.swaps],
             }
 
     def _behaviors(self) -> list[dict[str, str]]:
@@ -180,7 +177,7 @@ class Desk:
         return ""
 
     def _frame_at(self, time_s: float) -> int:
-        return bisect_left(self._index.times_s, time_s - 0.001)  # They are rounded to milliseconds.
+        return bisect_left(self._index.times_s, time_s - ROUNDING_S)
 
     def _build_index(self) -> None:
         self._index.build(self._recording, self._closing.is_set)
