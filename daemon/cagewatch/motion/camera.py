@@ -127,7 +127,13 @@ class _Key:
     """The strongest edge in each small cell of a picture, and how to find them all again."""
 
     CELL = 4
-    FITS = 0.25  # Mean misfit, where 1 is that of a wholly different picture.
+    # Mean misfits, where 1 is that of a wholly different picture.
+    FITS = 0.25
+    AS_USUAL, FAR_OFF = 0.03, 0.15  # Above the usual one: no reason to refine, and reason to search.
+    CLEARLY = 0.7  # The share of a misfit that a new pose may leave.
+    EDGE_GAIN, LEAST_GAIN = 0.1, 0.02  # What an edge must gain to count, and what all must gain.
+    CENTRAL = 0.3  # Of the picture's radius: a gain that lies mostly within it is an animal's.
+    MATCH = 0.7  # A correlation after which no further turn is tried.
 
     def __init__(self, relief: Array) -> None:
         self.relief = relief
@@ -155,21 +161,22 @@ class _Key:
         """The pose that explains the picture, which is `pose` itself unless another does clearly better."""
         before = self._misfits(relief, pose)
         misfit = float(before @ self._weight)
-        if not moving and misfit < self._usual + 0.03:
+        if not moving and misfit < self._usual + self.AS_USUAL:
             self._usual = min(self._usual, misfit)
             return pose, misfit < self.FITS
         found = self._refine(relief, pose)
         after = self._misfits(relief, found)
-        if after @ self._weight > self._usual + 0.15 and search:
+        if after @ self._weight > self._usual + self.FAR_OFF and search:
             jumped = self._refine(relief, self._jump(relief, pose), rounds=20)
             after_jump = self._misfits(relief, jumped)
             if after_jump @ self._weight < after @ self._weight:
                 found, after = jumped, after_jump
         remaining = float(after @ self._weight)
-        if moving and remaining < min(misfit, self._usual + 0.15):
+        if moving and remaining < min(misfit, self._usual + self.FAR_OFF):
             return found, remaining < self.FITS
-        gain = np.maximum(before - after - 0.1, 0) * self._weight
-        if remaining < 0.7 * misfit and self.distance(found, pose) > LEAST_MOVE and self._is_spread(gain):
+        gain = np.maximum(before - after - self.EDGE_GAIN, 0) * self._weight
+        better = remaining < self.CLEARLY * misfit
+        if better and self.distance(found, pose) > LEAST_MOVE and self._is_spread(gain):
             self._usual = remaining
             return found, remaining < self.FITS
         self._usual = min(misfit, self.FITS)
@@ -177,11 +184,11 @@ class _Key:
 
     def _is_spread(self, gain: Array) -> bool:
         """An animal moves one part of the picture; a camera moves all of it."""
-        if gain.sum() < 0.02:
+        if gain.sum() < self.LEAST_GAIN:
             return False
         places = self._points[:, :2]
         apart = np.linalg.norm(places - gain @ places / gain.sum(), axis=1)
-        return bool(gain[apart > 0.3 * self._radius].sum() > 0.5 * gain.sum())
+        return bool(gain[apart > self.CENTRAL * self._radius].sum() > 0.5 * gain.sum())
 
     def _errors(self, relief: Array, pose: Array) -> Array:
         """How far each edge is off, in coarse pixels while that is under one or two."""
@@ -223,7 +230,7 @@ class _Key:
             )
             if peak > best[0]:
                 best = peak, turned @ self._step(dx - x, dy - y, 0)
-            if peak > 0.7:
+            if peak > self.MATCH:
                 break
         return best[1]
 

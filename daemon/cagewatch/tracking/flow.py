@@ -13,6 +13,9 @@ from cagewatch.values import Array
 
 ON_BODY, ON_FLOOR = 10, 4  # Points for each track.
 ERROR, RELATIVE = 1.5, 0.5  # Of a velocity from flow: in body lengths a second, and as a share of itself.
+INWARDS = 0.25  # From the outline to the centre: there is still an edge, and the window is mostly animal.
+UNDER, BESIDE, LEFT_BEHIND = 0.6, 0.8, 1.3  # Lengths from the centre: on the body, on the floor, too far.
+GOLDEN = 0.618  # New points move on by this share of their spacing, so that none lands on an old one.
 AROUND = np.exp(2j * np.pi * (np.arange(ON_FLOOR) + 0.5) / ON_FLOOR)
 
 
@@ -64,16 +67,15 @@ class Flow:
         points = self._points
         places = points.places.view(np.complex64)[:, 0]
         centres = np.array([complex(t.motion.x, t.motion.y) for t in tracks])
-        points.alive &= (abs(places - centres[:, None]) < 1.3 * body.length).any(axis=0)
-        self._phase = (self._phase + 0.618) % 1  # So that new points do not land on old ones.
+        points.alive &= (abs(places - centres[:, None]) < LEFT_BEHIND * body.length).any(axis=0)
+        self._phase = (self._phase + GOLDEN) % 1
         for track, under, centre in zip(tracks, covers, centres, strict=True):
             wanted, motion = ON_BODY - int(np.count_nonzero(under)), track.motion
             if not track.missed and wanted > ON_BODY // 3:
                 outline = (track.shape.outline() if track.blob is None else track.blob.outline)[:, 0]
                 rim = outline[((np.arange(wanted) + self._phase) * (len(outline) / wanted)).astype(int)]
-                # Just inside the outline, where there is an edge and the window is mostly animal.
-                inside = 0.75 * rim + (0.25 * motion.x, 0.25 * motion.y)
-                beside = (centre + 0.8 * body.length * AROUND).view(np.float64).reshape(-1, 2)
+                inside = (1 - INWARDS) * rim + (INWARDS * motion.x, INWARDS * motion.y)
+                beside = (centre + BESIDE * body.length * AROUND).view(np.float64).reshape(-1, 2)
                 self._on_body[points.seed(inside, (motion.vx, motion.vy))] = True
                 self._on_body[points.seed(beside, (0, 0))] = False
 
@@ -82,7 +84,7 @@ class Flow:
         offsets = self._points.places.view(np.complex64)[:, 0] - complex(shape.x, shape.y)
         offsets *= complex(math.cos(shape.angle), -math.sin(shape.angle))
         offsets.imag *= shape.length / shape.width
-        return self._points.alive & (abs(offsets) < 0.6 * shape.length)
+        return self._points.alive & (abs(offsets) < UNDER * shape.length)
 
 
 def _unrest(velocities: Array, body: Body) -> float | None:

@@ -26,15 +26,21 @@ from cagewatch.values import Array, Event
 
 WIDTH_CELLS = 8  # A body is at least this many cells wide, and less than twice as many.
 SURVEY_S, SEARCH_S = 0.5, 0.1  # Between looks at the whole arena: with all animals held, and without.
-SURVEY_CELLS = 100_000  # A larger grid is surveyed less often while all is well, up to four times so.
+CALM_SURVEY_S = 1.0  # And while all are plain to see. A jolt or a miss has it surveyed at once in any case.
+SURVEY_CELLS, LONGEST_SURVEY_S = 100_000, 2.0  # A larger grid waits longer in proportion, up to so long.
 CALM_S, BUSY_S = 0.2, 0.1  # Between close looks at the animals: while all are plain to see, and otherwise.
 CALM_FLOW_S = 0.3  # Flow is the dearest stage, and adds least while every animal is plain to see.
 AGES_S = 60.0  # A longer step between frames is no different.
+JITTER_S = 0.004  # Of time stamps. A task that is all but due is due.
+COARSE, FINE = 0.75, 2.5  # Of WIDTH_CELLS: a body this narrow or this wide needs another grid.
+ENCLOSED = 0.8  # The share of floor round something that stirs on the spot, for it to count as alive.
+TAIL_REACH = 0.5  # Body lengths round a silhouette in which its tail is looked for.
+TAIL_NOISE = 0.02  # Of the contrast: the least noise assumed there, as compression may leave none.
+RECOGNISABLE = 0.5  # The least wholeness at which an animal's looks are noted.
 
 
 def is_due(last_s: float, period_s: float, now: float) -> bool:
-    """Time stamps jitter, so a task that is all but due is due."""
-    return now - last_s >= period_s - 0.004
+    return now - last_s >= period_s - JITTER_S
 
 
 def step_for(width_px: float) -> int:
@@ -67,8 +73,8 @@ class Follower:
 
     @property
     def out_of_scale(self) -> bool:
-        too_coarse = self.body.width < 0.75 * WIDTH_CELLS and self.grid.step > 1
-        return too_coarse or self.body.width > 2.5 * WIDTH_CELLS
+        too_coarse = self.body.width < COARSE * WIDTH_CELLS and self.grid.step > 1
+        return too_coarse or self.body.width > FINE * WIDTH_CELLS
 
     def rewind(self, trusting: bool) -> None:
         """Forget the tracks and the time, but not the floor or the body."""
@@ -106,7 +112,7 @@ class Follower:
                 body.glimpse(sighting)
             if (
                 sighting.moved < NEW_GROUND
-                and sighting.enclosed > 0.8
+                and sighting.enclosed > ENCLOSED
                 and not self.scene.unsettled(view.time_s)
             ):
                 for track in self.roster.candidates:
@@ -121,8 +127,7 @@ class Follower:
         for track in active:
             track.predict(body, step_s)
         self._lap("kalman")
-        size = min(max(self.floor.image.size / SURVEY_CELLS, 1), 4)
-        due = is_due(self._surveyed_s, SURVEY_S * size if roster.full else SEARCH_S, now)
+        due = is_due(self._surveyed_s, SEARCH_S, now) and is_due(self._surveyed_s, self._survey_s(), now)
         blobs = None if due or view.jolted or self.scene.unsettled(now) else self._windows.look(view, active)
         if blobs is None or not self._take(blobs, now, step_s, everywhere=False):
             self._take(self._survey(view), now, step_s, everywhere=True)
@@ -146,6 +151,12 @@ class Follower:
             self.scene.learn(picture, now, now - self._learned_s, roster.protected(now))
             self._learned_s = now
             self._lap("floor")
+
+    def _survey_s(self) -> float:
+        if not self.roster.full:
+            return SEARCH_S
+        by_size_s = min(SURVEY_S * self.floor.image.size / SURVEY_CELLS, LONGEST_SURVEY_S)
+        return max(by_size_s, CALM_SURVEY_S if self.roster.calm else SURVEY_S)
 
     def _survey(self, view: View) -> list[Blob]:
         floor, scene = self.floor, self.scene
@@ -197,15 +208,15 @@ class Follower:
             axis, blob = track.axis, track.blob
             cues: tuple[float, ...] = ()
             if blob is not None:
-                box = blob.box.grown(round(0.5 * track.shape.length), floor.box)
+                box = blob.box.grown(round(TAIL_REACH * track.shape.length), floor.box)
                 picture = view.crop(self.grid, box, floor.image)
-                noise = max(floor.noise, 0.02 * body.contrast)
+                noise = max(floor.noise, TAIL_NOISE * body.contrast)
                 tail = axis.tail(floor.depth(picture, box, body), box, track.shape, body.thinnest, noise)
                 cues = (axis.taper(blob), tail, axis.shading(blob))
                 if (
                     len(places) > 1
                     and track in places
-                    and track.wholeness > 0.5
+                    and track.wholeness > RECOGNISABLE
                     and not self.scene.unsettled(now)
                 ):
                     features = looks(track, blob, blob.box.within(box).of(picture), body)

@@ -16,7 +16,18 @@ from cagewatch.tracking.assignment import assign
 from cagewatch.tracking.axis import Cues
 from cagewatch.tracking.body import Body
 from cagewatch.tracking.floor import Floor
-from cagewatch.tracking.follower import AGES_S, BUSY_S, WIDTH_CELLS, is_due, step_for
+from cagewatch.tracking.follower import (
+    AGES_S,
+    BUSY_S,
+    COARSE,
+    FINE,
+    RECOGNISABLE,
+    TAIL_NOISE,
+    TAIL_REACH,
+    WIDTH_CELLS,
+    is_due,
+    step_for,
+)
 from cagewatch.tracking.identity import Identities, looks
 from cagewatch.tracking.interface import ArenaTracker
 from cagewatch.tracking.measuring import measure
@@ -141,7 +152,7 @@ class MaskTracker(ArenaTracker):
     def _follow(self, view: View, roster: Roster, body: Body) -> None:
         """Take the tracks from the last frame's grid to this one's."""
         old = self._grid
-        if not WIDTH_CELLS * (0.75 if old.step > 1 else 0) <= body.width <= 2.5 * WIDTH_CELLS:
+        if not WIDTH_CELLS * (COARSE if old.step > 1 else 0) <= body.width <= FINE * WIDTH_CELLS:
             self._lay_grid(box_of_shape(view.image.shape), step_for(body.width * old.step))
             body.rescale(self._grid.step)
         matrix = np.linalg.inv(view.to_scene @ self._grid.to_picture) @ self._to_scene @ old.to_picture
@@ -153,7 +164,7 @@ class MaskTracker(ArenaTracker):
         """Look at the picture itself: does it stir, which end is its head, and which animal is it?"""
         axis, blob = track.axis, track.blob
         box = Box(*(round(each) + more for more in (0, 1) for each in track.shape[:2]))
-        box = (blob.box if blob else box).grown(round(0.5 * track.shape.length), self._grid.box)
+        box = (blob.box if blob else box).grown(round(TAIL_REACH * track.shape.length), self._grid.box)
         if box.narrowest < 3:
             return
         picture = view.crop(self._grid, box)
@@ -162,9 +173,9 @@ class MaskTracker(ArenaTracker):
         if blob is not None:
             level = np.full_like(picture, min(max(shaded.coat - shaded.sign * shaded.contrast, 0), FULL))
             depth = cv2.subtract(picture, level) if shaded.sign > 0 else cv2.subtract(level, picture)
-            noise = max(NOISE, 0.02 * shaded.contrast)
+            noise = max(NOISE, TAIL_NOISE * shaded.contrast)
             cues = axis.taper(blob), axis.tail(depth, box, track.shape, body.thinnest, noise)
-            if len(places) > 1 and track in places and track.wholeness > 0.5:
+            if len(places) > 1 and track in places and track.wholeness > RECOGNISABLE:
                 scale = copy(body)  # Coats are compared with each other, so all on one scale.
                 scale.contrast = TONES
                 features = looks(track, blob, blob.box.within(box).of(picture), scale)

@@ -14,6 +14,21 @@ from cagewatch.values import Array
 
 SMALLEST = 0.12  # Of a body's area.
 MOST_BLOBS = 40  # Bounds the work on a picture that is all change.
+FULLEST = 1.25  # Of the contrast: the most that a cell weighs, lest bright paws outweigh a dim body.
+COAT_SPREADS = 0.6  # A coat is taken so many of its deviations towards the floor, so that all of it shows.
+GHOST_EDGE = 0.2  # Of a blob's contrast. With less against what is round it, it is not in the picture.
+
+# Where the rest of a camouflaged body may lie.
+HIDING_REACH, HIDING_RADIUS = 0.6, 0.7  # Body lengths: from the part's box, and from its centre.
+HIDING_WIDTH, HIDING_AREA = 0.7, 0.3  # Of a body's: the least of the floor that could hide it.
+COMPLETED = 0.9  # Of a body's area: what the part is made up to.
+
+# What an intruder is.
+INTRUDER_CONTRAST, INTRUDER_NOISES = 0.25, 4  # It differs from the floor by so much of both.
+INTRUDER_WIDTH = 1.25  # Of a body's.
+INTRUDER_AREA, AREA_PER_ANIMAL = 2.5, 1.5  # In bodies; and more for each animal that is within it.
+CHANGED_AREA = 3  # In bodies, beyond the animals'. With less change in all, none is looked for.
+DEPARTED_EDGE = 0.5  # Of its edge in the floor. With less in the picture, it has left.
 
 
 def find_blobs(
@@ -34,7 +49,7 @@ def find_blobs(
     )
     if len(outlines) > MOST_BLOBS:
         outlines = sorted(outlines, key=cv2.contourArea)[-MOST_BLOBS:]
-    blobs, fullest = [], min(math.ceil(1.25 * body.contrast), 255)  # Lest bright paws outweigh a dim body.
+    blobs, fullest = [], min(math.ceil(FULLEST * body.contrast), 255)
     for outline in outlines:
         place = box_of(outline)
         local = place.within(box)
@@ -47,7 +62,7 @@ def find_blobs(
         moments = cv2.moments(weights)
         if moments["m00"]:
             mean, spread = cv2.meanStdDev(local.of(picture), mask=cv2.min(local.of(core), own))
-            coat = mean.item() - body.sign * 0.6 * spread.item()
+            coat = mean.item() - body.sign * COAT_SPREADS * spread.item()
             shape = ellipse_of(moments, place.left, place.top)
             blobs.append(Blob(place, weights, outline, shape, moments, area, coat, moments["m00"] / area))
     return blobs
@@ -69,15 +84,16 @@ def join(a: Blob, b: Blob) -> Blob:
 
 def complete(part: Blob, expected: Ellipse, floor: Floor, body: Body) -> Ellipse | None:
     """The whole body, if the rest of it may lie unseen on floor of its own shade right beside this part."""
-    near = part.box.grown(round(0.6 * body.length), floor.box)
+    near = part.box.grown(round(HIDING_REACH * body.length), floor.box)
     unseen = cv2.subtract(near.of(floor.inside), near.of(floor.visible))
-    rows, columns = cv2.morphologyEx(unseen, cv2.MORPH_OPEN, disc(round(0.7 * body.width) | 1)).nonzero()
+    kernel = disc(round(HIDING_WIDTH * body.width) | 1)
+    rows, columns = cv2.morphologyEx(unseen, cv2.MORPH_OPEN, kernel).nonzero()
     cells, centre = columns + near.left + 1j * (rows + near.top), complex(*part.ellipse[:2])
-    cells = cells[abs(cells - centre) < 0.7 * body.length]
-    if len(cells) < 0.3 * body.area:
+    cells = cells[abs(cells - centre) < HIDING_RADIUS * body.length]
+    if len(cells) < HIDING_AREA * body.area:
         return None
     likeliest = np.argsort(abs(cells - centre) + abs(cells - complex(*expected[:2])))
-    rest = cells[likeliest[: round(0.9 * body.area - part.area)]]
+    rest = cells[likeliest[: round(COMPLETED * body.area - part.area)]]
     centre = (centre * part.area + rest.sum()) / (part.area + len(rest))
     return expected._replace(x=float(centre.real), y=float(centre.imag))
 
@@ -92,26 +108,26 @@ def is_ghost(blob: Blob, picture: Array, floor: Floor, body: Body) -> bool:
         edge = cv2.mean(away_from(blob.box.of(picture), level), blob.weights)[0] / 2
     else:
         edge = body.sign * (blob.coat - level)
-    return edge < 0.2 * blob.contrast
+    return edge < GHOST_EDGE * blob.contrast
 
 
 def find_intruder(
     picture: Array, floor: Floor, body: Body, places: Sequence[tuple[float, float]]
 ) -> Array | None:
     """The mask of what is thicker than an animal and larger than the animals at `places` could be."""
-    least = max(0.25 * body.contrast, 4 * floor.noise, 2 * LEAST_LEVELS)
+    least = max(INTRUDER_CONTRAST * body.contrast, INTRUDER_NOISES * floor.noise, 2 * LEAST_LEVELS)
     changed = cv2.bitwise_and(above(cv2.absdiff(picture, floor.image), least), floor.inside)
-    if cv2.countNonZero(changed) < (3 + len(places)) * body.area:
+    if cv2.countNonZero(changed) < (CHANGED_AREA + len(places)) * body.area:
         return None
     changed = cv2.medianBlur(changed, 5)
-    kernel = np.ones((round(1.25 * body.width) | 1,) * 2, np.uint8)
+    kernel = np.ones((round(INTRUDER_WIDTH * body.width) | 1,) * 2, np.uint8)
     thick = cv2.morphologyEx(changed, cv2.MORPH_OPEN, kernel)
     intruder = None
     for outline in cv2.findContours(thick, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         within = sum(cv2.pointPolygonTest(outline, place, True) > -body.width for place in places)
-        if cv2.contourArea(outline) > (2.5 + 1.5 * within) * body.area:
-            if _edge(picture, outline) < 0.5 * _edge(floor.image, outline):
-                floor.absorb(picture, outline)  # It is in the floor and not in the picture: it has left.
+        if cv2.contourArea(outline) > (INTRUDER_AREA + AREA_PER_ANIMAL * within) * body.area:
+            if _edge(picture, outline) < DEPARTED_EDGE * _edge(floor.image, outline):
+                floor.absorb(picture, outline)
                 continue
             intruder = np.zeros_like(thick) if intruder is None else intruder
             cv2.drawContours(intruder, [outline], 0, 255, -1)
