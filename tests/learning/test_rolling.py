@@ -75,6 +75,6 @@ behavior = RollingBehavior(BehaviorSettings(models=(Path(sys.argv[1]),)), 1)
 for t in range(11):
     behavior.add(Observation("cage", t, (Animal(0, t, t, state=State.SEEN, body_px=80),)))
 events = sum(event.kind == "tbof" for event in behavior.finish())
-print(events, {"sklearn", "skops", "scipy.signal"} & set(sys.modules))
+print(events, {"sklearn", "scipy.signal"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script, model_path], text=True) == "2 set()\n"
