@@ -1,5 +1,13 @@
 // Numbers and times as people say them.
 
+// Made once: toLocaleString makes a format at each call, and a chart has thousands of tips.
+const [TWO_DIGITS, THREE_DIGITS] = [2, 3].map(
+  (digits) => new Intl.NumberFormat("en", { maximumSignificantDigits: digits }),
+);
+const TO_THE_MINUTE = new Intl.DateTimeFormat("en-GB", { timeStyle: "short" });
+const TO_THE_SECOND = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+
 /** @param {number} seconds */
 export function duration(seconds) {
   if (seconds < 1) return `${seconds.toFixed(1)} s`;
@@ -9,9 +17,12 @@ export function duration(seconds) {
   return `${number(seconds / 86400, 2)} days`;
 }
 
-/** @param {number} value */
+/**
+ * @param {number} value
+ * @param {2 | 3} digits
+ */
 export function number(value, digits = 3) {
-  return value.toLocaleString("en", { maximumSignificantDigits: digits });
+  return (digits === 2 ? TWO_DIGITS : THREE_DIGITS).format(value);
 }
 
 /**
@@ -29,12 +40,12 @@ export function percent(share) {
 
 /** @param {number} time UTC seconds, which are shown on the browser's clock. */
 export function clock(time, seconds = false) {
-  return new Date(1000 * time).toLocaleTimeString("en-GB", { timeStyle: seconds ? "medium" : "short" });
+  return (seconds ? TO_THE_SECOND : TO_THE_MINUTE).format(1000 * time);
 }
 
 /** @param {number} time */
 export function day(time) {
-  return new Date(1000 * time).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+  return DAY.format(1000 * time);
 }
 
 /** @param {string} kind A measured behavior, or one that a model has learned. */
