@@ -48,7 +48,7 @@ def store(config: Config, frames: Iterable[Frame], start: float) -> None:
     with Hub.open(config, {"cage": Health(["cage"])}) as hub:
         for number, (image, time_s) in enumerate(frames):
             token = Token(0, *image.shape, number, time_s, time.monotonic_ns(), start + time_s)
-            timed.track(token, image, (), hub.handle)
+            list(timed.steps(token, image, (), hub.handle))
         hub.handle(timed.finish())
         hub.stop()
 

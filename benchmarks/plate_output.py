@@ -56,7 +56,8 @@ def writing(video, count, folder):
 def storing(video, frames, folder, **keys):
     timed, reports = TimedPipeline(config_of(video, **keys), "top"), []
     for index, (image, time_s) in enumerate(frames):
-        timed.track(Token(0, *image.shape, index, time_s, index, START + time_s), image, (), reports.append)
+        token = Token(0, *image.shape, index, time_s, index, START + time_s)
+        list(timed.steps(token, image, (), reports.append))
     timed.flush(reports.append)
     worms, events = 0, 0
     with Store.open(folder, "run") as store:

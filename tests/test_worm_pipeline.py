@@ -119,7 +119,7 @@ def test_crops_are_tracked_in_their_own_pixels_and_the_daemon_says_the_same(shot
     for index, (image, time_s) in enumerate(recording):
         left, top = recording.canvas.corner_at(time_s)
         token = Token(0, *image.shape, index, time_s, index, 1e9 + time_s, left=left, top=top)
-        timed.track(token, image, (), reports.append)
+        list(timed.steps(token, image, (), reports.append))
         assert [each for each in reports if isinstance(each, Tracked)][-1].captured_ns == index
     timed.flush(reports.append)
     settled = [each for each in reports if isinstance(each, Settled)]

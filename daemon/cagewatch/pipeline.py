@@ -1,7 +1,7 @@
 """Joins motion, tracking and behavior for one camera. It does no I/O and reads no clock."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -84,7 +84,9 @@ class Pipeline:
             return
         for image, time_s in frames:
             if time_s - self._time_s >= LEARN_STEP_S:
-                self._reflect(self._track(image, time_s))
+                view = self._look(image, time_s)
+                self._track(view)
+                self._reflect(view)
                 if all(tracker.sure for tracker in self._trackers):
                     break
         if self._shape:
@@ -105,18 +107,31 @@ class Pipeline:
         is marked as disturbed, so that it never counts as stillness. So are the arenas that are
         `maintained`, in which nothing is tracked or learned meanwhile.
         """
-        view = self._track(image, time_s, maintained)
+        observations: list[Observation] = []
+        for known in self.steps(image, time_s, frozen, maintained):
+            if known is not None:
+                observations = known
+                if announce is not None:
+                    announce(known)
+        return observations
+
+    def steps(
+        self, image: Array, time_s: float, frozen: bool = False, maintained: Collection[str] = ()
+    ) -> Iterator[list[Observation] | None]:
+        """`update` in steps, for several pipelines to take in turn. One of them gives the observations."""
+        view = self._look(image, time_s, maintained)
+        yield None
+        self._track(view)
+        yield None
         if self.late:
-            observations = self._observe_late(frozen)
+            yield self._observe_late(frozen)
         else:
-            observations = [self._observe(index, view, frozen) for index in range(len(self.arenas))]
-        if announce is not None:
-            announce(observations)
+            yield [self._observe(index, view, frozen) for index in range(len(self.arenas))]
         self._reflect(view)
+        yield None
         for behavior in self._behaviors.values():
             behavior.reflect()
         self._lap("behavior")
-        return observations
 
     def flush(self) -> list[Observation]:
         """Decide now on the frames whose observations are still to come. Tracking may go on afterwards."""
@@ -231,11 +246,18 @@ class Pipeline:
         self._lap("behavior")
         return observations
 
+    def _track(self, view: View) -> None:
+        for tracker in self._watching:
+            tracker.update(view)
+
     def _reflect(self, view: View) -> None:
-        for tracker in self._watching():
+        for tracker in self._watching:
             tracker.reflect(view)
 
+    @property
     def _watching(self) -> list[ArenaTracker]:
+        if not self._paused:
+            return self._trackers
         return [tracker for index, tracker in enumerate(self._trackers) if index not in self._paused]
 
     def _pause(self, maintained: Collection[str]) -> None:
@@ -249,7 +271,7 @@ class Pipeline:
             self._camera.rewind()
         self._paused = paused
 
-    def _track(self, image: Array, time_s: float, maintained: Collection[str] = ()) -> View:
+    def _look(self, image: Array, time_s: float, maintained: Collection[str] = ()) -> View:
         shape = image.shape[:2] if self.method.moving and image.shape[2:] == (3,) else image.shape
         if image.dtype != np.uint8 or len(shape) != 2 or min(shape) < SMALLEST_SIDE_PX:
             raise InputError(
@@ -265,7 +287,7 @@ class Pipeline:
         self._time_s = time_s
         if maintained or self._paused:
             self._pause(maintained)
-        if not (watching := self._watching()):  # A cage that is pulled out is no movement of the camera.
+        if not self._watching:  # A cage that is pulled out is no movement of the camera.
             return View(image, float(time_s))
         # Worms may be all the texture that there is, and then their crawling would look like a knock.
         look = _as_it_is if self.late else self._camera.look
@@ -280,8 +302,6 @@ class Pipeline:
                     tracker.rewind()
                 tracker.events.append(event)
         self._lap("camera")
-        for tracker in watching:
-            tracker.update(view)
         return view
 
     def _start(self, shape: tuple[int, ...]) -> None:

@@ -3,7 +3,7 @@
 import logging
 import math
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -102,17 +102,19 @@ class Luma:
         """Upright, at its own size and depth: the decoder's memory, if that starts with 8-bit luma."""
         if not self._shape:
             self._orientation = Orientation.of(frame)
-        dtype: type[np.generic] = np.uint8
+        deep = False
         colour = self.colour and (len(frame.format.components) > 2 or frame.format.has_palette)
         if colour or frame.format.name not in LUMA_FIRST:
             deep = frame.format.components[0].bits > 8
             frame = self._reformatter.reformat(frame, format=FORMATS[colour, deep], threads=1)
-            dtype = np.uint16 if deep else np.uint8
-        plane = VideoPlane(frame, 0)  # Much quicker than frame.planes[0].
-        levels = np.frombuffer(plane, dtype)  # type: ignore[call-overload, unused-ignore]
-        rows = levels.reshape(frame.height, -1)
-        image = rows[:, : 3 * frame.width].reshape(frame.height, -1, 3) if colour else rows[:, : frame.width]
-        if plane.line_size < 0:  # Stored from the bottom up, as in uncompressed AVI.
+        plane: Any = VideoPlane(frame, 0)  # Much quicker than frame.planes[0].
+        dtype, size = (np.uint16, 2) if deep else (np.uint8, 1)
+        height, width, line = frame.height, frame.width, plane.line_size
+        if colour:
+            image: Array = np.ndarray((height, width, 3), dtype, plane, 0, (abs(line), 3 * size, size))
+        else:
+            image = np.ndarray((height, width), dtype, plane, 0, (abs(line), size))
+        if line < 0:  # Stored from the bottom up, as in uncompressed AVI.
             image = image[::-1].copy()
         return self._orientation.apply(image)
 

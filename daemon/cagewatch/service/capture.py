@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -19,7 +19,7 @@ from cagewatch.runtime import starting_up
 from cagewatch.service.backoff import Backoff
 from cagewatch.service.first_size import FirstSize
 from cagewatch.service.link import Link, run_as_child, start_thread
-from cagewatch.service.orders import Mark, Order, Take
+from cagewatch.service.orders import Mark, Take
 from cagewatch.service.repeats import Repeats
 from cagewatch.service.reports import Alive, Changed, Failed, VideoChanged
 from cagewatch.service.ring import Judge, Ring, RingWriter
@@ -35,6 +35,7 @@ FILE_S = 30.0  # A file that gives no picture for so long lies on a disk that is
 SILENT_SHARE = 0.4  # Of timeout_s. By default that leaves 3 of 5 s for a new process and a keyframe.
 USUAL_STEPS = 3  # A slow camera may be silent for so many of its usual steps.
 LONGEST_RECHECK_S = 300.0
+LONGEST_PULSE_S = 1.0
 CLOSE_S = 2.0
 SILENT = "{}: no picture that can be decoded for {:.3g} s. Check the source and its cable."
 REPEATING = (
@@ -59,15 +60,22 @@ class Capture:
         self._awaited: tuple[float, float] | None = None
         """Since when a picture is being waited for, and how long it may take."""
 
-    def attend(self, orders: Iterator[tuple[Order | None, Ring | None]]) -> None:
+    def attend(self) -> None:
         self._link.send(Alive())
-        for order, _ in orders:
+        for order, _ in self._link.orders(self._until_overdue_s):
             if isinstance(order, Mark) and self._recorder:
                 self._recorder.mark(order.utc_s)
             if (awaited := self._awaited) and time.monotonic() - awaited[0] > awaited[1]:
                 self._link.send(Failed(self._camera, SILENT.format(self._source, awaited[1])))
             self._link.send(Alive())
         self._finish_video()
+
+    def _until_overdue_s(self) -> float:
+        """How long `attend` may sleep. Waking costs as much as a tenth of a frame."""
+        soonest_s = min(LONGEST_PULSE_S, SILENT_SHARE * self._source.timeout_s)
+        since_s, limit_s = self._awaited or (0.0, 0.0)
+        left_s = since_s + limit_s - time.monotonic()
+        return left_s if 0 < left_s < soonest_s else soonest_s
 
     def feed(self) -> None:
         source = self._source
@@ -190,13 +198,13 @@ class Capture:
 
 def main(link: Link) -> None:
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # So that waking does not interrupt a worker.
-    orders = link.orders()
-    for order, ring in orders:
+    for order, ring in link.orders():
         if isinstance(order, Take) and ring:
             with starting_up():
                 capture = Capture(order, ring, link)
             start_thread(capture.feed)
-            capture.attend(orders)
+            capture.attend()
+            return
 
 
 if __name__ == "__main__":

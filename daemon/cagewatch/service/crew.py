@@ -51,7 +51,7 @@ class Crew:
     def __init__(self, cameras: dict[str, Health], tell_hub: TellHub, numbers: Mapping[str, int]) -> None:
         """`numbers` is kept up to date by the hub: by arena, the lowest that no worm has had."""
         self._numbers = numbers
-        self.poller = select.poll()
+        self.poller = select.epoll()
         self.posts: dict[str, Post] = {}
         self._cameras, self._tell_hub = cameras, tell_hub
         self._benches: list[Bench] = []
@@ -108,7 +108,7 @@ class Crew:
         for child, _ in self._children.values():
             child.dismiss()
         while self._children and (left_s := deadline_s - time.monotonic()) > 0:
-            for pipe, _ in self.poller.poll(left_s * 1000):
+            for pipe, _ in self.poller.poll(left_s):
                 self.read(pipe)
 
     def close(self) -> None:
@@ -116,6 +116,7 @@ class Crew:
             child.close()
         for post in self.posts.values():
             post.ring.close()
+        self.poller.close()
 
     def _add(self, camera: str, config: Config) -> None:
         health = self._cameras.setdefault(camera, Health(config.arena_names(camera)))
@@ -178,7 +179,7 @@ class Crew:
 
     def _start(self, child: Child, owner: Post | Bench) -> Child:
         self._children[child.pipe] = child, owner
-        self.poller.register(child.pipe, select.POLLIN)
+        self.poller.register(child.pipe, select.EPOLLIN)
         return child
 
     def _from_worker(self, bench: Bench, report: Report) -> None:

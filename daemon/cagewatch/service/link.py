@@ -39,13 +39,15 @@ class Link:
             if held:
                 os.write(self._pipe, held)
 
-    def orders(self) -> Iterator[tuple[Order | None, Ring | None]]:
-        """Until the child is dismissed, or the supervisor dies. None comes after each PULSE_S without one."""
+    def orders(
+        self, wait_s: Callable[[], float] = lambda: PULSE_S
+    ) -> Iterator[tuple[Order | None, Ring | None]]:
+        """Until the child is dismissed, or the supervisor dies. None comes after each wait without one."""
         poller = select.poll()
         poller.register(self._channel, select.POLLIN)
         with suppress(EOFError):
             while True:
-                yield receive_order(self._channel) if poller.poll(PULSE_S * 1000) else (None, None)
+                yield receive_order(self._channel) if poller.poll(wait_s() * 1000) else (None, None)
 
 
 def start_thread(work: Callable[[], None]) -> None:

@@ -21,6 +21,7 @@ class Tracked(NamedTuple):
     positions: list[dict[str, Any]]
     events: list[dict[str, Any]]
     stage_s: dict[str, float]
+    """Since it was last given. Most frames leave it empty."""
     now: Mapping[str, Sequence[Sequence[Any]]] = {}
     """By arena, for those that an output watches: each animal's `pack_now`."""
     size: tuple[int, int] = (0, 0)

@@ -161,7 +161,7 @@ class RingWriter:
         )
         ledger.width, ledger.height, ledger.time_s, ledger.captured_ns = width, height, time_s, captured_ns
         ledger.frames = ledger.busy_until[token.slot] = token.frame + 1
-        np.copyto(self._ring.picture(token), image)
+        self._ring.picture(token)[...] = image
         self._ring.send(token)
         return token
 

@@ -95,11 +95,11 @@ class Supervisor:
 
     def run(self) -> None:
         crew, ticked_s, beat_s = self._crew, time.monotonic(), 0.0
-        crew.poller.register(self._signals, select.POLLIN)
+        crew.poller.register(self._signals, select.EPOLLIN)
         self._direct()
         crew.tend()
         while any(health.state != "ended" for health in self._cameras.values()):
-            pipes = dict(crew.poller.poll(max(ticked_s + TICK_S - time.monotonic(), 0) * 1000))
+            pipes = dict(crew.poller.poll(max(ticked_s + TICK_S - time.monotonic(), 0)))
             if pipes.pop(self._signals, None) and not self._heed():  # First, as a stop may kill children too.
                 break
             for pipe in pipes:

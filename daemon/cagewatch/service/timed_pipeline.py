@@ -1,8 +1,7 @@
 """Runs one camera's pipeline, and words its results as reports."""
 
 import time
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Callable, Collection, Generator
 from typing import Any
 
 from cagewatch.capture.canvas import off_canvas
@@ -18,7 +17,7 @@ from cagewatch.values import Animal, Array, Observation
 
 Send = Callable[[Tracked | Settled | Doing], None]
 
-DOING_S = 0.5  # Between looks at what the animals are doing.
+DOING_S = 0.5  # Between looks at what the animals are doing, and reports of the stages' times.
 OF_WORMS = {"speed_bodies_s": 3, "speed_cm_s": 5, "length_px": 1, "wavelength_px": 1, "amplitude_px": 1}
 """The measures in a worm's position, with their decimals."""
 
@@ -39,12 +38,21 @@ class TimedPipeline:
             lap=self._lap,
         )
         self._pending = Pending[Token](self.pipeline)
-        self._start_laps()
+        self._stages = WORM_STAGES if self.pipeline.late else STAGES
+        self._stage_s, self._lap_start_s = dict.fromkeys(self._stages, 0.0), 0.0
 
-    def track(self, token: Token, image: Array, maintained: Collection[str], send: Send) -> list[Observation]:
+    def steps(
+        self, token: Token, image: Array, maintained: Collection[str], send: Send
+    ) -> Generator[None, None, list[Observation]]:
+        """Track one frame. Other work may be done between its steps, and is not counted."""
         self._lap_start_s, self._last = time.perf_counter(), token
-        announce = partial(self._announce_late if self.pipeline.late else self._announce, token, send)
-        observations = self.pipeline.update(image, token.time_s, announce, token.frozen, maintained)
+        observations: list[Observation] = []
+        for known in self.pipeline.steps(image, token.time_s, token.frozen, maintained):
+            if known is not None:
+                observations = known
+                (self._announce_late if self.pipeline.late else self._announce)(token, send, known)
+            yield
+            self._lap_start_s = time.perf_counter()
         if token.captured_ns >= self._doing_ns:
             self._doing_ns = token.captured_ns + round(DOING_S * 1e9)
             self._tell_doing(send)
@@ -71,9 +79,8 @@ class TimedPipeline:
     def _announce_late(self, token: Token, send: Send, observations: list[Observation]) -> None:
         """The camera's health goes by the frame just taken in, so that the delay is no fault."""
         self._pending.add(token)
-        send(Tracked(self.camera, token.frame, token.captured_ns, [], [], self._stage_s))
+        send(Tracked(self.camera, token.frame, token.captured_ns, [], [], self._take_stage_s(token)))
         self._tell_settled(send, observations)
-        self._start_laps()
 
     def _tell_settled(self, send: Send, settled: list[Observation]) -> None:
         for token, observations in self._pending.paired(settled):
@@ -83,7 +90,7 @@ class TimedPipeline:
 
     def _announce(self, token: Token, send: Send, observations: list[Observation]) -> None:
         positions = [_position(token, each) for each in observations]
-        events, stage_s = _event_bodies(token, observations), self._stage_s
+        events, stage_s = _event_bodies(token, observations), self._take_stage_s(token)
         now = {each.arena: [*map(pack_now, each.now)] for each in observations if each.now}
         size = token.width, token.height
         probabilities = [
@@ -105,12 +112,12 @@ class TimedPipeline:
                 probabilities,
             )
         )
-        self._start_laps()
 
-    def _start_laps(self) -> None:
-        """What the pipeline does from here on is counted with the next frame."""
-        self._stage_s = dict.fromkeys(WORM_STAGES if self.pipeline.late else STAGES, 0.0)
-        self._lap_start_s = time.perf_counter()
+    def _take_stage_s(self, token: Token) -> dict[str, float]:
+        if token.captured_ns < self._doing_ns:
+            return {}
+        stage_s, self._stage_s = self._stage_s, dict.fromkeys(self._stages, 0.0)
+        return stage_s
 
     def _lap(self, stage: str) -> None:
         now_s = time.perf_counter()

@@ -6,7 +6,8 @@ import os
 import select
 import threading
 import time
-from itertools import compress
+from collections.abc import Iterator
+from itertools import compress, zip_longest
 from typing import NamedTuple
 
 from cagewatch.errors import InputError
@@ -22,7 +23,7 @@ from cagewatch.service.timed_pipeline import Send, TimedPipeline
 log = logging.getLogger("cagewatch.service.worker")
 
 # With so many cameras, frames are taken in rounds of at least so long. Fewer wakings leave the caches warm.
-CROWD, GATHER_S = 10, 0.008
+CROWD, GATHER_S = 10, 0.016
 
 
 class Seat(NamedTuple):
@@ -75,24 +76,30 @@ class Worker:
         with self._between_frames:
             seats = self._seats.values()
             gathering = len(seats) >= CROWD and not any(seat.timed.closes_a_loop for seat in seats)
-        for descriptor in ready:
-            with self._between_frames:
-                if camera := self._cameras.get(descriptor):
-                    self._track_frame(camera, self._link.hold if gathering else self._tell_at_once)
         if gathering:
-            self._link.flush()
+            self._track_abreast(ready, self._link.hold)
             time.sleep(max(start_s + GATHER_S - time.monotonic(), 0))
+        else:
+            for descriptor in ready:
+                self._track_abreast([descriptor], self._tell_at_once)
+
+    def _track_abreast(self, ready: list[int], send: Send) -> None:
+        """Each step for all cameras before the next, so that its code is fetched into the caches once."""
+        with self._between_frames:
+            frames = [self._steps(self._cameras[each], send) for each in ready if each in self._cameras]
+            for _ in zip_longest(*frames):
+                self._link.flush()
 
     def _tell_at_once(self, report: Report) -> None:
         self._link.send(report)
         os.sched_yield()  # The hub may be waiting for this core.
 
-    def _track_frame(self, camera: str, send: Send) -> None:
+    def _steps(self, camera: str, send: Send) -> Iterator[None]:
         ring, reader, timed, _, shutter = self._seats[camera]
         try:
             if taken := reader.take():
                 maintained = [*compress(timed.arenas, ring.ledger.maintained)]
-                observations = timed.track(*taken, maintained, send)
+                observations = yield from timed.steps(*taken, maintained, send)
                 if any(periods_s := ring.ledger.previews_s[:]):
                     shutter.look(periods_s, *taken, observations, timed.pipeline)
                 reader.release(taken[0])

@@ -24,6 +24,10 @@ log = logging.getLogger(__name__)
 PERIOD_S = 5.0
 LAST_S = 10.0  # What a stopping daemon has not sealed by then stays in the database for the next one.
 IDLE_S = 60  # So long after its end, a period is sealed though no later row has come.
+# All arenas' periods end together, and sealing them at once would cost a full host frames. So for some
+# minutes the thread rests between pieces of work, for so many times as long as they took.
+RESTS, GENTLE_S = 19, 240.0
+PIECE_STEPS = 10_000  # Of SQLite's machine: some 300 rows.
 FOLDER_CHARACTERS = 60  # Of up to four bytes each, where a name may have 255.
 
 
@@ -35,6 +39,8 @@ class Sealer:
         self.errors = 0
         self.error: str | None = None
         self._closing = threading.Event()
+        self._gentle_until_s = self._worked_s = 0.0
+        database.set_progress_handler(self._rest, PIECE_STEPS)
         self._thread = threading.Thread(target=self._keep_sealing, name="sealing", daemon=True)
         self._thread.start()
 
@@ -49,9 +55,16 @@ class Sealer:
 
     def _keep_sealing(self) -> None:
         while not self._closing.wait(PERIOD_S):
+            self._gentle_until_s, self._worked_s = time.monotonic() + GENTLE_S, time.thread_time()
             self._seal_until(self._closing.is_set, everything=False)
         deadline_s = time.monotonic() + LAST_S
         self._seal_until(lambda: time.monotonic() > deadline_s, everything=True)
+
+    def _rest(self) -> None:
+        """Not in a transaction, for which the writer would wait."""
+        if time.monotonic() < self._gentle_until_s and not self._database.in_transaction:
+            self._closing.wait(RESTS * (time.thread_time() - self._worked_s))
+            self._worked_s = time.thread_time()
 
     def _seal_until(self, enough: Callable[[], bool], *, everything: bool) -> None:
         try:
