@@ -8,6 +8,7 @@ import socket
 import pytest
 
 from cagewatch import open_video
+from cagewatch.service.worker import CROWD
 from cagewatch_client import Event, Gap, Position, Restart, Status
 
 SIMULATED = "simulated:healthy"
@@ -37,6 +38,27 @@ def test_a_live_file_arrives_whole_and_equals_track_as_live(lab, cagewatch, clip
     assert [(e["frame"], e["kind"], e["data"]) for e in events] == [
         (event.frame, event.kind, event.data) for event in only(Event, messages)
     ]
+
+
+def test_cameras_that_are_tracked_in_rounds_each_give_what_track_gives(lab, cagewatch, clip, tmp_path):
+    names = [f"cage{number}" for number in range(CROWD)]
+    (tmp_path / "lab.toml").write_text("".join(f'cameras.{name}.source = "{clip}"\n' for name in names))
+    rows = csv.DictReader(io.StringIO(cagewatch("track", clip, "--as-live").stdout))
+    expected = [(int(row["frame"]), row["x_px"], row["heading_deg"]) for row in rows]
+    lab.run("lab.toml", one_worker=True)
+    messages = []
+    while not {each.camera for each in only(Status, messages) if each.state == "ended"} >= set(names):
+        messages += lab.through(Status, state="ended")
+    compared = []
+    for name in names:
+        own = [(p.frame, p.animals[0]) for p in only(Position, messages) if p.arena == name]
+        assert own[-1][0] == 89
+        # A stalled machine may drop frames, and from there on nothing is promised.
+        whole = [animal for number, (frame, animal) in enumerate(own) if frame == number]
+        cells = [["" if x is None else str(x) for x in (each.x_px, each.heading_deg)] for each in whole]
+        assert [(frame, *each) for frame, each in enumerate(cells)] == expected[: len(whole)]
+        compared += whole
+    assert any(animal.state == "seen" for animal in compared)
 
 
 def test_cameras_share_workers_and_a_missing_one_harms_no_other(lab, clip, tmp_path):

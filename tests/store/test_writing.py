@@ -36,6 +36,22 @@ def test_pandas_reads_finished_periods_and_recent_rows_while_the_store_is_open(
     assert (len(sealed), sealed.x_px[1]) == (60, 106.12)
 
 
+def test_a_sealer_that_rests_holds_up_neither_the_writer_nor_a_stop(tmp_path, position, until, monkeypatch):
+    monkeypatch.setattr(sealing, "PERIOD_S", 0.01)
+    monkeypatch.setattr(sealing, "RESTS", 1e8)
+    rests = []
+    rest = sealing.Sealer._rest
+    monkeypatch.setattr(sealing.Sealer, "_rest", lambda sealer: rests.append(1) or rest(sealer))
+    with Store.open(tmp_path, "run") as store:
+        for frame in range(3000):
+            store.add_positions([position(frame, start=1200)])
+        until(lambda: rests)
+        store.add_positions([position(3000, start=1200)])
+        store.flush(PATIENCE_S)
+        assert query(tmp_path, "SELECT max(frame) FROM recent_positions") == [(3000,)]
+    assert sorted(pd.read_parquet(tmp_path / "positions").frame) == [*range(3001)]
+
+
 def test_sealing_changes_no_exported_value(tmp_path, position, export):
     odd = [{"x_cm": value} for value in (None, float("nan"), float("inf"), 1e300, -1234567.8915, 0.0005)]
     with Store.open(tmp_path, "run") as store:

@@ -1,5 +1,6 @@
 """Looks for blobs only round the tracks, and only where the picture has changed."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -13,6 +14,7 @@ from cagewatch.tracking.track import Track
 from cagewatch.values import Array
 
 UNCHANGED = 0.15  # Of the animal's contrast. An outline has then moved by less than this share of a cell.
+DRIFT_CELLS = 2  # Of its four sides together, before a window is laid anew and what it showed is forgotten.
 
 
 class Windows:
@@ -25,7 +27,8 @@ class Windows:
     def look(self, view: View, tracks: Sequence[Track]) -> list[Blob]:
         """The blobs that lie wholly within a track's window."""
         floor, body, known, self._known = self._floor, self._body, self._known, {}
-        for window in self._around(tracks):
+        for wanted in self._around(tracks):
+            window = next((box for box in known if math.dist(box, wanted) <= DRIFT_CELLS), wanted)
             picture, last = view.crop(self._grid, window, floor.image), known.get(window)
             if last is None or cv2.norm(picture, last[0], cv2.NORM_INF) > UNCHANGED * body.contrast:
                 found = find_blobs(picture, window, floor, body)
