@@ -186,7 +186,7 @@ def make_frame_model():
     With `looks`, a wide body makes it lean a little towards the first.
     """
     from cagewatch.learning.frames.dataset import Task
-    from cagewatch.learning.frames.decoder import Decoder
+    from cagewatch.learning.frames.decoder import ScoreDecoder
     from cagewatch.learning.frames.model import FrameModel
     from cagewatch.learning.frames.signals import Senses, Signals, blank
     from cagewatch.learning.frames.trees import Trees
@@ -209,7 +209,7 @@ def make_frame_model():
             exclusive=True,
         )
         task = Task(("freezing", "walk/run #1"), exclusive=True, per_animal=True)
-        return FrameModel(senses, task, stumps, Decoder((0.0, 0.0), smoothing_s=0.15), "nothing")
+        return FrameModel(senses, task, stumps, ScoreDecoder((0.0, 0.0), smoothing_s=0.15), "nothing")
 
     return make
 

@@ -9,7 +9,7 @@ import numpy as np
 from cagewatch.arena import Arena, require_one_species
 from cagewatch.errors import InputError
 from cagewatch.method import USUAL, Method
-from cagewatch.motion.camera import Camera, Move
+from cagewatch.motion.camera import FixedCamera, Move
 from cagewatch.motion.view import IDENTITY, View, warp
 from cagewatch.stages import behavior_stages, tracker_kind
 from cagewatch.tracking.interface import ArenaTracker
@@ -307,13 +307,13 @@ class Pipeline:
     def _start(self, shape: tuple[int, ...]) -> None:
         height, width = shape
         self._settled, numbers = self.flush(), self.next_numbers()
-        self._camera: Camera | RovingCamera
+        self._camera: FixedCamera | RovingCamera
         if self.method.moving:
             from cagewatch.motion import roving
 
             self._camera = roving.RovingCamera(shape, self.method, self._scene_events, self._lap)
         else:
-            self._camera = Camera(shape)
+            self._camera = FixedCamera(shape)
         self._trackers = [self._kind(arena, width, height, self._lap) for arena in self.arenas]
         self._plates = cast("list[Settling]", self._trackers) if self.late else []
         self._presences = [Presence() for _ in self.arenas]

@@ -52,6 +52,18 @@ def test_several_videos_share_a_table_that_is_safe_in_a_spreadsheet(cagewatch, c
     assert table[-1]["time_s"] == "8.9"
 
 
+def test_videos_whose_names_are_not_utf_8_stay_apart_and_can_be_measured(cagewatch, clip, tmp_path):
+    names = [os.fsdecode(name) for name in (b"K\xe4fig.mp4", b"K\xf6fig.mp4")]
+    for name in names:
+        shutil.copy(clip, tmp_path / name)
+    cagewatch("track", *names, "-o", "a.csv")
+    cagewatch("measure", "a.csv", "-o", "b.csv")
+    assert [row["tracks"] for row in rows(tmp_path / "b.csv")] == [
+        r"a.csv: K\xe4fig.mp4",
+        r"a.csv: K\xf6fig.mp4",
+    ]
+
+
 def test_the_overlay_marks_the_animal_on_every_frame(cagewatch, clip, tmp_path):
     cagewatch("track", clip, "-o", "a.csv", "--overlay", "a.mp4")
     with av.open(tmp_path / "a.mp4") as container:

@@ -13,7 +13,7 @@ from cagewatch.errors import InputError
 from cagewatch.formats.manifest import read_manifest
 from cagewatch.learning.frames import growing
 from cagewatch.learning.frames.dataset import Dataset, Example, Task, signalled
-from cagewatch.learning.frames.decoder import Decoder, Decoding, Trial, f1_scores, fit_decoder
+from cagewatch.learning.frames.decoder import Decoding, ScoreDecoder, Trial, f1_scores, fit_decoder
 from cagewatch.learning.frames.evaluation import score_model
 from cagewatch.learning.frames.model import load_frame_model
 from cagewatch.learning.frames.signals import Senses, Signals
@@ -155,7 +155,7 @@ def test_the_decoder_mends_a_threshold_and_steadies_flicker():
     truth = (np.arange(4000) // 100 % 4 == 0)[:, None, None]
     odds, task = 2 * truth - 2.5 + random.normal(size=truth.shape), Task(("a",), False, False)
     decoder = fit_decoder([Trial(odds, truth, np.ones((4000, 1), bool))], task)
-    plain, fitted = (Decoding(each, False).update(odds)[1][:, 0] for each in (Decoder((0.0,)), decoder))
+    plain, fitted = (Decoding(each, False).update(odds)[1][:, 0] for each in (ScoreDecoder((0.0,)), decoder))
     assert f1_scores(truth[:, 0], fitted) > 0.9 > 0.6 > f1_scores(truth[:, 0], plain)
     assert np.diff(fitted[:, 0]).sum() < 30
 

@@ -12,7 +12,7 @@ import pytest
 from cagewatch.behavior.tracks import Layout, Tracks
 from cagewatch.errors import InputError
 from cagewatch.learning.frames.dataset import Dataset, Example, Task, signalled
-from cagewatch.learning.frames.decoder import Decoder, f1_scores
+from cagewatch.learning.frames.decoder import ScoreDecoder, f1_scores
 from cagewatch.learning.frames.model import FrameModel, load_frame_model
 from cagewatch.learning.frames.scorers import fit
 from cagewatch.learning.frames.signals import Senses, Signalled
@@ -222,7 +222,7 @@ def saved(untrained, tmp_path):
     def save(kind, **changes):
         signals = walk()[2]
         network = replace(untrained(kind, signals.values.shape[2])[1], **changes)
-        model = FrameModel(PIXELS, OVERLAPPING, network, Decoder((0.0, 0.0)), "")
+        model = FrameModel(PIXELS, OVERLAPPING, network, ScoreDecoder((0.0, 0.0)), "")
         (path := tmp_path / f"{kind}.cagewatch").write_bytes(model.to_bytes())
         return model, path, signals
 

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cagewatch.motion.camera import Camera
+from cagewatch.motion.camera import FixedCamera
 from cagewatch.motion.segmentation import Segmentation
 from cagewatch.motion.trajectories import Trajectories
 
@@ -53,7 +53,7 @@ def test_a_knock_is_measured_also_when_the_light_changes(seed):
     after = cv2.convertScaleAbs(
         cv2.warpAffine(scene, knock, (640, 480), borderMode=cv2.BORDER_REFLECT), alpha=0.6
     )
-    camera = Camera(scene.shape)
+    camera = FixedCamera(scene.shape)
     moves = [camera.look(scene if step < 5 else after, step / 10)[1] for step in range(25)]
     [move] = filter(None, moves)
     corners = np.array([[0, 640, 0], [0, 0, 480], [1, 1, 1]])
@@ -61,7 +61,7 @@ def test_a_knock_is_measured_also_when_the_light_changes(seed):
 
 
 def test_a_large_animal_on_a_blank_floor_does_not_move_the_camera():
-    rng, camera = np.random.default_rng(0), Camera((480, 640))
+    rng, camera = np.random.default_rng(0), FixedCamera((480, 640))
     for step in range(60):
         picture = rng.normal(200, 2, (480, 640)).astype(np.uint8)
         cv2.ellipse(picture, ((200 + 4 * step, 240), (260, 120), 10), 30, -1)

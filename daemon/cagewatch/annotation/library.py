@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from cagewatch.annotation.folder import VideoFolder
 from cagewatch.annotation.proposals import Proposal, proposed_for
 from cagewatch.annotation.starts import layout_of, rows_of
-from cagewatch.annotation.tables import Targets
+from cagewatch.annotation.tables import TablePaths
 from cagewatch.annotation.workbench import Workbench, written_by
 from cagewatch.annotation.workfile import About, WorkFile
 from cagewatch.arena import UNNAMED, Arena
@@ -188,7 +188,7 @@ class Library:
 
     def _write(self, name: str, asked: _Writing) -> dict[str, list[str]]:
         bench = self._bench(name)
-        targets = Targets.named(
+        targets = TablePaths.named(
             self._folder.work_path(self._folder.video(name)).parent, asked.name, asked.format
         )
         start = bench.work.about.tracks

@@ -19,13 +19,13 @@ from cagewatch.values import Array
 LONGEST_NAME = 200  # Bytes, which leaves room for the endings.
 
 
-class Targets(NamedTuple):
+class TablePaths(NamedTuple):
     tracks: Path
     labels: Path
     manifest: Path
 
     @classmethod
-    def named(cls, folder: Path, name: str, suffix: str) -> "Targets":
+    def named(cls, folder: Path, name: str, suffix: str) -> "TablePaths":
         name = name.strip().removesuffix(suffix)
         plain = name.isprintable() and not {*name} & {*"/\\"} and 0 < len(name.encode()) <= LONGEST_NAME
         if not plain or name[0] == ".":
@@ -35,7 +35,7 @@ class Targets(NamedTuple):
         return cls(*(folder / f"{name}{end}" for end in (suffix, ".labels.csv", ".manifest.csv")))
 
 
-def write_tables(work: WorkFile, times_s: Array, targets: Targets, animal: str) -> None:
+def write_tables(work: WorkFile, times_s: Array, targets: TablePaths, animal: str) -> None:
     """With labels and a manifest if anything is labelled, or if older ones would be left to mislead."""
     step_s = np.median(np.diff(times_s)) if len(times_s) > 1 else 1.0
     edges_s, names = np.append(times_s, times_s[-1] + step_s).round(6).tolist(), work.about.animals

@@ -18,7 +18,7 @@ from cagewatch.annotation.overview import Overview
 from cagewatch.annotation.positions import corrected
 from cagewatch.annotation.proposals import Proposal
 from cagewatch.annotation.starts import track_into
-from cagewatch.annotation.tables import Targets, write_tables
+from cagewatch.annotation.tables import TablePaths, write_tables
 from cagewatch.annotation.workfile import WorkFile
 from cagewatch.behavior.tracks import STATES
 from cagewatch.capture.recording import Recording
@@ -140,7 +140,7 @@ class Workbench:
             raise InputError(f"A video may have {MAX_BEHAVIORS} behaviors.")
         self.work.note(behaviors=json.dumps([*known.values()]))
 
-    def write(self, targets: Targets, animal: str) -> None:
+    def write(self, targets: TablePaths, animal: str) -> None:
         if fault := self._fault or self._misfit():
             raise InputError(fault)
         if not self._read or self._is_tracking():

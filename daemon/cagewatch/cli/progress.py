@@ -1,11 +1,12 @@
 """What a command says while it goes through a recording, and afterwards."""
 
-import os
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import typer
+
+from cagewatch.formats.file_names import legible
 
 if TYPE_CHECKING:
     from cagewatch.capture.recording import Recording
@@ -26,7 +27,7 @@ def frames_of(recording: "Recording", per_redraw: int) -> "Iterator[Frame]":
 
 
 def name_of(recording: "Recording") -> str:
-    return os.fsencode(recording.path).decode(errors="replace")
+    return legible(recording.path)
 
 
 def summed_up(recording: "Recording", frames: int, time_s: float, findings: str) -> str:

@@ -21,7 +21,7 @@ from cagewatch.cli.reading import (
 )
 
 if TYPE_CHECKING:
-    from cagewatch.formats.rhythm_tables import Subject
+    from cagewatch.formats.rhythm_tables import RhythmSubject
 
 
 def rhythms(
@@ -63,13 +63,13 @@ def rhythms(
             each.publish()
 
 
-def _subjects(path: Path, reading: Reading) -> "Iterator[Subject]":
+def _subjects(path: Path, reading: Reading) -> "Iterator[RhythmSubject]":
     from cagewatch.behavior.activity import BIN_S, Activity
     from cagewatch.behavior.lights import DAY_S
     from cagewatch.behavior.rhythms import DAYS_FOR_PERIOD, DAYS_FOR_STABILITY
     from cagewatch.behavior.scoring import Scoring
     from cagewatch.cli.scoring import score_source
-    from cagewatch.formats.rhythm_tables import Subject
+    from cagewatch.formats.rhythm_tables import RhythmSubject
     from cagewatch.formats.scores import source_name
 
     lights, remarks = reading.config(path).lights.build(), set()
@@ -87,6 +87,6 @@ def _subjects(path: Path, reading: Reading) -> "Iterator[Subject]":
                 remarks.add("it has no dates, so times of day are empty. --start gives them")
             elif not lights.scheduled:
                 remarks.add("zeitgeber time and the dark share need a --config with [lights]")
-            yield Subject(source_name(path, layout), layout.arena, animal, activity, lights)
+            yield RhythmSubject(source_name(path, layout), layout.arena, animal, activity, lights)
     for remark in sorted(remarks):
         print(f"{path}: {remark}.", file=sys.stderr)

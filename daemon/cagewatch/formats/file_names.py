@@ -5,4 +5,5 @@ from pathlib import Path
 
 
 def legible(path: Path | str) -> str:
-    return os.fsencode(path).decode(errors="replace")
+    """With escapes, so that two names stay apart and a table that holds one can be read again."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -13,7 +13,7 @@ from cagewatch.formats.scores import DECIMALS
 from cagewatch.values import Array
 
 
-class Subject(NamedTuple):
+class RhythmSubject(NamedTuple):
     tracks: str
     arena: str
     animal: str
@@ -25,7 +25,7 @@ class Subject(NamedTuple):
         return {"tracks": self.tracks, "arena": self.arena, "animal": self.animal, "unit": self.activity.unit}
 
 
-def rhythm_table(subjects: Sequence[Subject]) -> pa.Table:
+def rhythm_table(subjects: Sequence[RhythmSubject]) -> pa.Table:
     table = pa.Table.from_pylist([subject.names for subject in subjects])
     found = np.array([rhythm(subject.activity, subject.lights) for subject in subjects])
     for name, column in zip(Rhythm._fields, found.T, strict=True):
@@ -38,7 +38,7 @@ def rhythm_table(subjects: Sequence[Subject]) -> pa.Table:
     return table
 
 
-def activity_table(subject: Subject) -> pa.Table:
+def activity_table(subject: RhythmSubject) -> pa.Table:
     activity, start_s = subject.activity, subject.activity.start_s
     unknown = np.full(len(start_s), np.nan)
     times = {

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -19,6 +18,7 @@ from cagewatch.behavior.scoring import Bout, Scoring
 from cagewatch.behavior.tracks import Layout
 from cagewatch.errors import InputError
 from cagewatch.formats.atomic import Draft
+from cagewatch.formats.file_names import legible
 from cagewatch.formats.tracks import inert
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class BoutsTable:
 
 
 def source_name(path: Path, layout: Layout) -> str:
-    name = os.fsencode(path).decode(errors="replace")
+    name = legible(path)
     return f"{name}: {layout.video}" if layout.video else name
 
 

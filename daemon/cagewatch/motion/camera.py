@@ -30,7 +30,7 @@ class Move(NamedTuple):
     turn_deg: float
 
 
-class Camera:
+class FixedCamera:
     """Gives each frame's view, and says when the anchor moves."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:

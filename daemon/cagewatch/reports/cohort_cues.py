@@ -18,7 +18,7 @@ from cagewatch.reports import cohort_key as key
 from cagewatch.reports import style
 from cagewatch.reports.page import number
 from cagewatch.study.contrasts import LENGTHS, Contrasts, per_step, summed
-from cagewatch.study.features import LEAST_CHUNKS, Span, histograms, periods, squared_distances
+from cagewatch.study.features import LEAST_CHUNKS, ChunkSpan, histograms, periods, squared_distances
 from cagewatch.study.recordings import Cohort
 from cagewatch.values import Array
 
@@ -38,7 +38,7 @@ class Cue(NamedTuple):
     """Percent of the observed steps, by class, stretch of time and bin."""
 
 
-def cues(cohort: Cohort, spans: list[Span]) -> Iterator[Cue]:
+def cues(cohort: Cohort, spans: list[ChunkSpan]) -> Iterator[Cue]:
     s, counts, labels = cohort.basis.scales()["fine"], summed(cohort, spans), cohort.labels
     pooled = np.array([counts[labels == label].sum(axis=0) for label in range(labels.max() + 1)])
     distance, distance_rate, bigrams, pose_rate = (100 * each for each in per_step(pooled, s))
@@ -58,7 +58,7 @@ def cues(cohort: Cohort, spans: list[Span]) -> Iterator[Cue]:
 
 def whole_histograms(cohort: Cohort) -> Figure:
     figure = key.keyed(cohort.classes, style.DOUBLE_MM, 43)
-    for column, cue in enumerate(cues(cohort, [Span(0, cohort.chunks)])):
+    for column, cue in enumerate(cues(cohort, [ChunkSpan(0, cohort.chunks)])):
         axes = style.panel(figure, LEFT_MM + column * PITCH_MM, 5, WIDE_MM, 28)
         for label, [shares] in enumerate(cue.shares):
             axes.plot((cue.edges[1:] + cue.edges[:-1]) / 2, shares, **key.dots(label, 2.2, line="-"))
@@ -68,9 +68,11 @@ def whole_histograms(cohort: Cohort) -> Figure:
     return figure
 
 
-def time_spans(chunks: int) -> list[Span]:
+def time_spans(chunks: int) -> list[ChunkSpan]:
     count = int(np.clip(chunks // LEAST_CHUNKS, min(chunks, 6), TIME_BINS))
-    return [Span(*ends) for ends in pairwise(np.linspace(0, chunks, count + 1).round().astype(int).tolist())]
+    return [
+        ChunkSpan(*ends) for ends in pairwise(np.linspace(0, chunks, count + 1).round().astype(int).tolist())
+    ]
 
 
 def histograms_over_time(cohort: Cohort) -> Figure:

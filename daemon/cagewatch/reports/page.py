@@ -12,7 +12,7 @@ import jinja2
 
 from cagewatch.errors import InputError
 from cagewatch.formats.atomic import Draft
-from cagewatch.reports.style import Plate, printable
+from cagewatch.reports.style import Illustration, printable
 
 UNKNOWN = "\N{EN DASH}"
 NAME_CHARACTERS = 60  # At four bytes each, still a legal file name.
@@ -32,7 +32,7 @@ class Headline(NamedTuple):
     headline: str
 
 
-Block = str | Headline | Table | Plate
+Block = str | Headline | Table | Illustration
 """Text is a paragraph, and never markup."""
 
 
@@ -85,15 +85,15 @@ def write_page(page: Page, draft: Draft, figures: Path) -> list[Path]:
     return written
 
 
-def _plates(blocks: Sequence[Block | Section]) -> Iterator[Plate]:
+def _plates(blocks: Sequence[Block | Section]) -> Iterator[Illustration]:
     for block in blocks:
-        if isinstance(block, Plate):
+        if isinstance(block, Illustration):
             yield block
         elif isinstance(block, Section):
             yield from _plates(block.blocks)
 
 
-def _named(plates: Iterator[Plate]) -> Iterator[tuple[str, Plate]]:
+def _named(plates: Iterator[Illustration]) -> Iterator[tuple[str, Illustration]]:
     """File names of letters and digits, which differ even where the file system ignores case."""
     taken = set()
     for each in plates:

@@ -58,7 +58,7 @@ _SETTINGS = {
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
-class Plate(NamedTuple):
+class Illustration(NamedTuple):
     """A finished figure. Its file is named after `name`."""
 
     name: str
@@ -67,7 +67,7 @@ class Plate(NamedTuple):
     width_mm: float
 
 
-def plate(name: str, caption: str, draw: Callable[[], Figure]) -> Plate:
+def plate(name: str, caption: str, draw: Callable[[], Figure]) -> Illustration:
     """Call `draw` in the house style, whatever the user's matplotlibrc says. Equal input gives equal SVG."""
     with (
         matplotlib.style.context(["default", _SETTINGS, {"svg.hashsalt": printable(name)}]),
@@ -77,7 +77,9 @@ def plate(name: str, caption: str, draw: Callable[[], Figure]) -> Plate:
         warnings.filterwarnings("ignore", "Matplotlib currently does not support")
         figure, text = draw(), io.StringIO()
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return Plate(name, caption, _compact(text.getvalue()), round(figure.get_figwidth() * MM_PER_INCH, 1))
+    return Illustration(
+        name, caption, _compact(text.getvalue()), round(figure.get_figwidth() * MM_PER_INCH, 1)
+    )
 
 
 def blank(width_mm: float, height_mm: float) -> Figure:

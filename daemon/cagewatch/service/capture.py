@@ -18,8 +18,8 @@ from cagewatch.errors import InputError
 from cagewatch.runtime import starting_up
 from cagewatch.service.backoff import Backoff
 from cagewatch.service.first_size import FirstSize
-from cagewatch.service.link import Link, run_as_child, start_thread
-from cagewatch.service.orders import Mark, Take
+from cagewatch.service.link import Uplink, run_as_child, start_thread
+from cagewatch.service.orders import RecordClip, Take
 from cagewatch.service.repeats import Repeats
 from cagewatch.service.reports import Alive, Changed, Failed, VideoChanged
 from cagewatch.service.ring import Judge, Ring, RingWriter
@@ -47,7 +47,7 @@ REPEATING = (
 class Capture:
     """One thread runs `feed`, which FFmpeg or a driver may block for ever, and another runs `attend`."""
 
-    def __init__(self, order: Take, ring: Ring, link: Link) -> None:
+    def __init__(self, order: Take, ring: Ring, link: Uplink) -> None:
         self._camera, self._link, self._writer = order.camera, link, RingWriter(ring)
         self._source = order.config.source_of(order.camera)
         self._arenas = order.config.arenas_in_view(order.camera)
@@ -63,7 +63,7 @@ class Capture:
     def attend(self) -> None:
         self._link.send(Alive())
         for order, _ in self._link.orders(self._until_overdue_s):
-            if isinstance(order, Mark) and self._recorder:
+            if isinstance(order, RecordClip) and self._recorder:
                 self._recorder.mark(order.utc_s)
             if (awaited := self._awaited) and time.monotonic() - awaited[0] > awaited[1]:
                 self._link.send(Failed(self._camera, SILENT.format(self._source, awaited[1])))
@@ -196,7 +196,7 @@ class Capture:
             self._recorder.close(CLOSE_S)
 
 
-def main(link: Link) -> None:
+def main(link: Uplink) -> None:
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # So that waking does not interrupt a worker.
     for order, ring in link.orders():
         if isinstance(order, Take) and ring:

@@ -17,7 +17,7 @@ from cagewatch.service.ring import Ring
 PULSE_S = 0.25
 
 
-class Link:
+class Uplink:
     def __init__(self) -> None:
         self._channel, self._pipe = socket.socket(fileno=sys.stdin.fileno()), int(sys.argv[-1])
         self._sending, self._held = threading.Lock(), bytearray()
@@ -54,11 +54,11 @@ def start_thread(work: Callable[[], None]) -> None:
     threading.Thread(target=_exit_after, args=[work]).start()
 
 
-def run_as_child(work: Callable[[Link], None]) -> None:
+def run_as_child(work: Callable[[Uplink], None]) -> None:
     """The process ends with the first of its threads that ends, whatever the others are stuck in."""
     log_to_stderr()
     switch_threads_quickly()
-    _exit_after(lambda: work(Link()))
+    _exit_after(lambda: work(Uplink()))
 
 
 def _exit_after(work: Callable[[], None]) -> None:

@@ -35,13 +35,13 @@ class Drop(BaseModel):
     camera: str
 
 
-class Mark(BaseModel):
+class RecordClip(BaseModel):
     """Record a clip round this time."""
 
     utc_s: float
 
 
-Order = Take | Drop | Mark
+Order = Take | Drop | RecordClip
 KINDS = get_args(Order)
 
 

@@ -63,7 +63,7 @@ class Plan:
         return self._placed[1]
 
 
-class Shot(NamedTuple):
+class Exposure(NamedTuple):
     """All that is needed of a frame, once the pipeline has gone on."""
 
     camera: str
@@ -81,9 +81,9 @@ class Darkroom:
 
     def __init__(self, send: Callable[[Previewed], None]) -> None:
         self._send = send
-        self._shots: Queue[Shot] = Queue(MOST_WAITING)
+        self._shots: Queue[Exposure] = Queue(MOST_WAITING)
 
-    def offer(self, shot: Shot) -> None:
+    def offer(self, shot: Exposure) -> None:
         with suppress(Full):
             self._shots.put_nowait(shot)
 
@@ -125,10 +125,10 @@ class Shutter:
                 pipeline.silhouettes(),
                 pipeline.to_first,
             )
-            self._darkroom.offer(Shot(self._camera, sizes, self._plan, token, image.copy(), *seen))
+            self._darkroom.offer(Exposure(self._camera, sizes, self._plan, token, image.copy(), *seen))
 
 
-def _body(shot: Shot) -> dict[str, Any]:
+def _body(shot: Exposure) -> dict[str, Any]:
     token = shot.token
     shapes = shot.plan.in_frame(shot.to_first, token.width, token.height)
     in_frame = partial(_moved, np.linalg.inv(shot.to_first) if shot.plan.moving else None)

@@ -8,7 +8,7 @@ from cagewatch.config import Config
 from cagewatch.service.backoff import Backoff
 from cagewatch.service.child import Child
 from cagewatch.service.health import Health
-from cagewatch.service.orders import Mark
+from cagewatch.service.orders import RecordClip
 from cagewatch.service.reports import CameraState, Changed, ForHub, Settled, Tracked, VideoChanged
 from cagewatch.service.ring import Ring
 from cagewatch_client.protocol import PREVIEW_SIZES
@@ -87,7 +87,7 @@ class Post:
         """Record a clip, if events of this kind are to have one."""
         record = self.config.cameras[self.camera].record
         if record and kind in record.events and self.capture:
-            self.capture.order(Mark(utc_s=utc_s))
+            self.capture.order(RecordClip(utc_s=utc_s))
 
     def _come_up(self) -> None:
         self.change("frozen" if self._frozen else "up", self._frozen)

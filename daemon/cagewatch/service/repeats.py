@@ -24,7 +24,7 @@ REMEMBERED = 2048  # Pictures: more than lie between keyframes a minute apart, a
 DOUBLED_S = 0.25  # Some cameras send each picture twice or more, to make up their frame rate.
 
 
-class Seen(NamedTuple):
+class Appearances(NamedTuple):
     first_s: float
     last_s: float
 
@@ -40,7 +40,7 @@ class Repeats:
         self._limit_s, self._innocent_s = limit_s, DOUBLED_S
         self._scene_s = self._scene_before_s = -math.inf
         self._scene: Array | None = None
-        self._seen: dict[int, Seen] = {}
+        self._seen: dict[int, Appearances] = {}
         """By checksum, the latest last. Only pictures of the present scene."""
         self._digest, self._changed_s, self._thaw_s = 0, 0.0, 0.0
 
@@ -55,7 +55,7 @@ class Repeats:
             self._scene, self._seen, self._changed_s, self._thaw_s = sample, {}, now_s, now_s
             self._scene_before_s, self._scene_s = self._scene_s, now_s
         seen = self._seen.pop(digest, None)
-        self._seen[digest] = Seen(seen.first_s if seen else now_s, now_s)
+        self._seen[digest] = Appearances(seen.first_s if seen else now_s, now_s)
         if len(self._seen) > REMEMBERED:
             del self._seen[next(iter(self._seen))]
         if seen is None:
@@ -78,7 +78,7 @@ class Repeats:
         """Whether a picture from elsewhere shows the scene that is repeated."""
         return self._is_scene(_sample(image))
 
-    def _patience_s(self, seen: Seen) -> float:
+    def _patience_s(self, seen: Appearances) -> float:
         stopped_dead = seen.first_s == self._scene_s and self._scene_s - self._scene_before_s < DOUBLED_S
         return DOUBLED_S if stopped_dead else self._innocent_s
 

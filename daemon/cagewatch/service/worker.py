@@ -13,7 +13,7 @@ from typing import NamedTuple
 from cagewatch.errors import InputError
 from cagewatch.runtime import starting_up
 from cagewatch.service.checkpoints import Checkpoint
-from cagewatch.service.link import PULSE_S, Link, run_as_child, start_thread
+from cagewatch.service.link import PULSE_S, Uplink, run_as_child, start_thread
 from cagewatch.service.orders import Drop, Take
 from cagewatch.service.picturing import Darkroom, Shutter
 from cagewatch.service.reports import Accepted, Alive, Changed, Failed, Report
@@ -37,7 +37,7 @@ class Seat(NamedTuple):
 class Worker:
     """One thread runs `track`. Another runs `attend`, which does all that may wait for a disk."""
 
-    def __init__(self, link: Link, darkroom: Darkroom) -> None:
+    def __init__(self, link: Uplink, darkroom: Darkroom) -> None:
         self._link, self._darkroom, self._poller = link, darkroom, select.epoll()
         self._seats: dict[str, Seat] = {}
         self._cameras: dict[int, str] = {}
@@ -180,7 +180,7 @@ class Worker:
             self._link.send(Failed(camera, f"its pipeline failed: {error!r}"))
 
 
-def main(link: Link) -> None:
+def main(link: Uplink) -> None:
     with starting_up():
         darkroom = Darkroom(link.send)
         worker = Worker(link, darkroom)

@@ -13,7 +13,7 @@ import numpy as np
 
 from cagewatch.simulation.body import Body, Coat, Mouse
 from cagewatch.simulation.gait import GAITS, Gait, Group, Rest, Walker
-from cagewatch.simulation.mishaps import Mishap, Moment, Sleep
+from cagewatch.simulation.mishaps import Happenings, Mishap, Sleep
 from cagewatch.simulation.paint import affine
 from cagewatch.simulation.scene import Scene
 from cagewatch.values import Array, Frame
@@ -113,7 +113,7 @@ class Cage:
         ]
         return Group(walkers, orders)
 
-    def _moments(self, seconds: float | None) -> Iterator[tuple[Moment, list[Body]]]:
+    def _moments(self, seconds: float | None) -> Iterator[tuple[Happenings, list[Body]]]:
         """Each frame that arrives, with every animal's body, in the cage or not."""
         scene, mice = self._scene(), self._mice()
         group = self._group(scene)
@@ -131,7 +131,7 @@ class Cage:
                 )
                 for mouse, posture in zip(mice, group.at(time_s), strict=True)
             ]
-            moment = Moment(scene, time_s, dict(enumerate(bodies)))
+            moment = Happenings(scene, time_s, dict(enumerate(bodies)))
             for mishap in self._showing(time_s):
                 mishap.amend(moment)
             if not moment.dropped:
@@ -140,7 +140,7 @@ class Cage:
     def _showing(self, time_s: float) -> list[Mishap]:
         return [mishap for mishap in self.mishaps if mishap.shows(time_s)]
 
-    def _render(self, moment: Moment, coats: Sequence[Coat], random: np.random.Generator) -> Array:
+    def _render(self, moment: Happenings, coats: Sequence[Coat], random: np.random.Generator) -> Array:
         if moment.blank_level is not None:
             return np.full((self.height, self.width), moment.blank_level, np.uint8)
         look = moment.scene.daylight if moment.daylight else moment.scene.infrared
@@ -159,14 +159,14 @@ class Cage:
         return moment.scene.expose(image, look, moment.gain, random)
 
 
-def _camera(moment: Moment) -> tuple[complex, complex]:
+def _camera(moment: Happenings) -> tuple[complex, complex]:
     """The turn and the shift that take the unmoved camera's pixels to this frame's."""
     middle = complex(moment.scene.width, moment.scene.height) / 2
     turn = cmath.rect(1, math.radians(moment.roll_deg))
     return turn, middle - turn * middle + moment.shift_px
 
 
-def _truth(animal: int, body: Body, moment: Moment) -> Truth:
+def _truth(animal: int, body: Body, moment: Happenings) -> Truth:
     turn, shift = _camera(moment)
     centre, nose, tail_base = (
         _pair(turn * complex(p) + shift) for p in (body.centre, body.spine[-1], body.spine[0])

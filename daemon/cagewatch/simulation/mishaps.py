@@ -18,7 +18,7 @@ HUDDLE_BODIES = 0.16  # From a huddle's middle, times the root of its head count
 
 
 @dataclass
-class Moment:
+class Happenings:
     """What is to happen in one frame. It starts as an ordinary one and each mishap amends it."""
 
     scene: Scene
@@ -50,13 +50,13 @@ class Mishap:
         """Whether it affects the frame at this time."""
         return self.from_s <= time_s < self.to_s
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         """Change the light, the camera or who is in view."""
 
-    def paint_under(self, image: Array, moment: Moment) -> None:
+    def paint_under(self, image: Array, moment: Happenings) -> None:
         """Draw on the floor, before the animals."""
 
-    def paint_over(self, image: Array, moment: Moment) -> None:
+    def paint_over(self, image: Array, moment: Happenings) -> None:
         """Draw in front of the animals."""
 
 
@@ -101,11 +101,11 @@ class Shelter(Sleep):
     def shows(self, time_s: float) -> bool:
         return True
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         across_px = self.across_bodies * moment.scene.body_px
         moment.cover([oval(moment.scene.pixel(self.at), across_px, across_px)])
 
-    def paint_over(self, image: Array, moment: Moment) -> None:
+    def paint_over(self, image: Array, moment: Happenings) -> None:
         _paint_disc(image, moment.scene.pixel(self.at), self.across_bodies * moment.scene.body_px, self.level)
 
 
@@ -115,7 +115,7 @@ class TakenOut(Mishap):
 
     animal: int | None = None
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         moment.bodies = {a: body for a, body in moment.bodies.items() if self.animal not in (None, a)}
 
 
@@ -125,7 +125,7 @@ class LightDrift(Lasting):
 
     gain: float = 0.6
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         moment.gain *= 1 + (self.gain - 1) * self.progress(moment.time_s)
 
 
@@ -133,7 +133,7 @@ class LightDrift(Lasting):
 class Daylight(Mishap):
     """The room lights are on. Before and after, the cage is under infrared."""
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         moment.daylight = True
 
 
@@ -143,7 +143,7 @@ class Blank(Mishap):
 
     level: int = 0
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         moment.blank_level = self.level
         moment.hidden |= moment.bodies.keys()
 
@@ -154,7 +154,7 @@ class DroppedFrames(Mishap):
 
     share: float = 1.0
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         dice = np.random.default_rng([moment.scene.seed, round(moment.time_s * 1e6)])
         moment.dropped |= dice.random() < self.share
 
@@ -166,7 +166,7 @@ class Knock(Lasting):
     shift_px: tuple[float, float] = (18.0, -11.0)
     roll_deg: float = 0.0
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         moment.shift_px += complex(*self.shift_px) * self.progress(moment.time_s)
         moment.roll_deg += self.roll_deg * self.progress(moment.time_s)
 
@@ -178,7 +178,7 @@ class Sway(Mishap):
     reach_px: float = 6.0
     period_s: float = 2.0
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         phase = math.tau * (moment.time_s - self.from_s) / self.period_s
         moment.shift_px += self.reach_px * complex(math.sin(phase), 0.6 * math.sin(0.73 * phase))
 
@@ -192,7 +192,7 @@ class Toy(Mishap):
     width_bodies: float = 0.4
     level: int = 40
 
-    def paint_under(self, image: Array, moment: Moment) -> None:
+    def paint_under(self, image: Array, moment: Happenings) -> None:
         centre, body_px = moment.scene.pixel(self.at), moment.scene.body_px
         outline = oval(centre, self.length_bodies * body_px, self.width_bodies * body_px, 0.6)
         fill(image, outline, pinned(_mottled(self.level, body_px), centre, 0.0))
@@ -207,7 +207,7 @@ class Digging(Lasting):
     level: int = 60
     at: Place | None = None
 
-    def paint_under(self, image: Array, moment: Moment) -> None:
+    def paint_under(self, image: Array, moment: Happenings) -> None:
         scene = moment.scene
         random = np.random.default_rng([scene.seed, round(self.from_s * 1e3)])
         dug = self.patches * self.progress(moment.time_s)
@@ -226,7 +226,7 @@ class Shadow(Mishap):
     offset_bodies: tuple[float, float] = (0.2, 0.15)
     darkness: float = 0.4
 
-    def paint_under(self, image: Array, moment: Moment) -> None:
+    def paint_under(self, image: Array, moment: Happenings) -> None:
         for body in moment.bodies.values():
             outline = body.outline() + complex(*self.offset_bodies) * body.length_px
             fill(image, outline, 0, opacity=self.darkness, blur_px=round(0.05 * body.length_px))
@@ -238,7 +238,7 @@ class Reflection(Mishap):
 
     strength: float = 0.6
 
-    def paint_under(self, image: Array, moment: Moment) -> None:
+    def paint_under(self, image: Array, moment: Happenings) -> None:
         near, far = moment.scene.corner, moment.scene.corner + moment.scene.floor
         for body in moment.bodies.values():
             mirrored = body.outline().conj()
@@ -257,7 +257,7 @@ class Tether(Mishap):
     width_bodies: float = 0.06
     level: int = 40
 
-    def paint_over(self, image: Array, moment: Moment) -> None:
+    def paint_over(self, image: Array, moment: Happenings) -> None:
         commutator, body_px = moment.scene.pixel(self.at), moment.scene.body_px
         if (body := moment.bodies.get(self.animal)) is not None:
             along = np.linspace(0, 1, 20)
@@ -277,16 +277,16 @@ class Hand(Mishap):
     sleeve: int = 60
     reach_s: float = 0.7
 
-    def amend(self, moment: Moment) -> None:
+    def amend(self, moment: Happenings) -> None:
         moment.cover(self._parts(moment))
 
-    def paint_over(self, image: Array, moment: Moment) -> None:
+    def paint_over(self, image: Array, moment: Happenings) -> None:
         palm, pointing = self._palm(moment)
         *gloved, arm = self._parts(moment)
         for outline, level in [*((part, self.glove) for part in gloved), (arm, self.sleeve)]:
             fill(image, outline, pinned(_mottled(level, moment.scene.body_px), palm, cmath.phase(pointing)))
 
-    def _palm(self, moment: Moment) -> tuple[complex, complex]:
+    def _palm(self, moment: Happenings) -> tuple[complex, complex]:
         """Its centre, and a body length in the direction of the fingers."""
         scene, time_s = moment.scene, moment.time_s
         outside = complex(0.7 * scene.width, scene.height + 1.6 * scene.body_px)
@@ -297,7 +297,7 @@ class Hand(Mishap):
         pointing = cmath.rect(scene.body_px, cmath.phase(target - outside))
         return outside + (target - outside) * math.sin(reached * math.pi / 2), pointing
 
-    def _parts(self, moment: Moment) -> Sequence[Array]:
+    def _parts(self, moment: Happenings) -> Sequence[Array]:
         """The outlines of the five fingers, the palm and the arm."""
         palm, pointing = self._palm(moment)
         spread = 0.24 + 0.06 * math.sin(5 * moment.time_s)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from cagewatch.behavior.tbof import CUES
-from cagewatch.study.features import FORMS, Distances, Span, observed_periods, timings
+from cagewatch.study.features import FORMS, ChunkSpan, Distances, observed_periods, timings
 from cagewatch.study.nested import RecordingComparison
 from cagewatch.study.recordings import CHUNK_S, CUE_LETTERS, Cohort
 
@@ -40,7 +40,7 @@ def with_own_baselines(comparisons: list[RecordingComparison]) -> list[Recording
     return comparisons + own
 
 
-def _when(spans: tuple[Span, ...], chunks: int) -> str:
+def _when(spans: tuple[ChunkSpan, ...], chunks: int) -> str:
     if len(spans) > 1:
         return f"{len(spans)} periods apart"
     start, stop = spans[0]

@@ -12,7 +12,7 @@ import numpy as np
 from cagewatch.behavior.readouts import ratio
 from cagewatch.behavior.tbof import TBoFSettings, steps_in
 from cagewatch.study.design import ALPHA, PERMUTATIONS, Design
-from cagewatch.study.features import Span, periods
+from cagewatch.study.features import ChunkSpan, periods
 from cagewatch.study.recordings import CHUNK_S, Cohort
 from cagewatch.values import Array
 
@@ -31,7 +31,7 @@ class Trait(NamedTuple):
 
 class TraitContrast(NamedTuple):
     trait: Trait
-    span: Span
+    span: ChunkSpan
     means: Array
     """By class; NaN for one that was not observed then."""
     errors: Array
@@ -51,7 +51,7 @@ class TraitContrast(NamedTuple):
 @dataclass(frozen=True)
 class Contrasts:
     classes: Sequence[str]
-    spans: Sequence[Span]
+    spans: Sequence[ChunkSpan]
     """The periods and, if there are several, the whole time after them."""
     rows: Sequence[Sequence[TraitContrast]]
     """By trait and span."""
@@ -89,7 +89,7 @@ class Contrasts:
 
 
 def contrasts(cohort: Cohort) -> Contrasts:
-    spans = [*dict.fromkeys([*periods(cohort.chunks), Span(0, cohort.chunks)])]
+    spans = [*dict.fromkeys([*periods(cohort.chunks), ChunkSpan(0, cohort.chunks)])]
     design = Design(cohort.animals, cohort.labels)
     read = traits(summed(cohort, spans), cohort.basis.scales()["fine"])
     values = np.hstack([*read.values()])
@@ -114,7 +114,7 @@ def contrasts(cohort: Cohort) -> Contrasts:
     return Contrasts(cohort.classes, spans, rows)
 
 
-def summed(cohort: Cohort, spans: Sequence[Span]) -> Array:
+def summed(cohort: Cohort, spans: Sequence[ChunkSpan]) -> Array:
     """The fine counts by recording, span and bin."""
     return np.array(
         [

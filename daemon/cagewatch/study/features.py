@@ -18,22 +18,22 @@ LEAST_COVERAGE, NEARLY_ALL = 0.25, 0.9
 LEAST_CHUNKS = 6  # A shorter span has too few steps for a histogram.
 
 
-class Span(NamedTuple):
+class ChunkSpan(NamedTuple):
     """In chunks."""
 
     start: int
     stop: int
 
 
-def periods(chunks: int) -> list[Span]:
+def periods(chunks: int) -> list[ChunkSpan]:
     """They double in length, as an animal's response to a place fades."""
     edges = sorted(
         {0, chunks, *(edge for share in (16, 8, 4, 2) if (edge := chunks // share) >= LEAST_CHUNKS)}
     )
-    return [*map(Span, edges[:-1], edges[1:])]
+    return [*map(ChunkSpan, edges[:-1], edges[1:])]
 
 
-def observed_periods(cohort: Cohort) -> list[Span]:
+def observed_periods(cohort: Cohort) -> list[ChunkSpan]:
     """Those that nearly all recordings show. In the others, groups could differ by their gaps alone."""
     seen_s = np.array([each.observed_s for each in cohort.recordings])
     spans = periods(cohort.chunks)
@@ -41,9 +41,9 @@ def observed_periods(cohort: Cohort) -> list[Span]:
     return [span for span, share in zip(spans, shown, strict=True) if share >= min(NEARLY_ALL, max(shown))]
 
 
-def timings(parts: Sequence[Span]) -> list[tuple[Span, ...]]:
+def timings(parts: Sequence[ChunkSpan]) -> list[tuple[ChunkSpan, ...]]:
     """The first so many minutes, the last period, and each period apart: that is the T in T-BoF."""
-    firsts = ((Span(parts[0].start, part.stop),) for part in parts)
+    firsts = ((ChunkSpan(parts[0].start, part.stop),) for part in parts)
     return [*dict.fromkeys([*firsts, (parts[-1],), tuple(parts)])]
 
 
@@ -83,9 +83,9 @@ class Distances:
     def __init__(self, cohort: Cohort, scales: Sequence[str]) -> None:
         settings = cohort.basis.scales()
         self._scales = [(cohort.counts(scale), settings[scale]) for scale in scales]
-        self._known: dict[tuple[Span, str], dict[str, list[Array]]] = {}
+        self._known: dict[tuple[ChunkSpan, str], dict[str, list[Array]]] = {}
 
-    def parts(self, cues: Sequence[str], spans: Sequence[Span], form: str) -> list[Array]:
+    def parts(self, cues: Sequence[str], spans: Sequence[ChunkSpan], form: str) -> list[Array]:
         """A matrix for each cue, span and time scale."""
         for span in spans:
             if (span, form) not in self._known:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from cagewatch.cli.batch.assignments import Assignment, Batch, Outcome
 from cagewatch.cli.batch.parts import Part, discard, folder_beside, holds_finished, leasing
 from cagewatch.cli.batch.pools import RECOUNT_S, Cluster, Cores, Pool
-from cagewatch.cli.batch.stamps import Stamp, digest, program, stamp
+from cagewatch.cli.batch.stamps import Fingerprint, digest, program, stamp
 from cagewatch.cli.track_job import TrackJob
 from cagewatch.errors import InputError
 from cagewatch.formats.joining import join_events, join_tracks
@@ -22,7 +22,7 @@ from cagewatch.formats.results import Targets, ending_of
 
 class Planned(NamedTuple):
     assignment: Assignment
-    stamps: dict[str, Stamp]
+    stamps: dict[str, Fingerprint]
     """Of the video and the models, as they were when the part got its name."""
 
 

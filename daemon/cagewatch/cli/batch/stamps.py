@@ -19,7 +19,7 @@ LIBRARIES = (
 """Those that decide what is in a part."""
 
 
-class Stamp(NamedTuple):
+class Fingerprint(NamedTuple):
     """Of a file, or of a folder's images. It costs no reading, as an archive may hold terabytes."""
 
     exact: str
@@ -38,14 +38,14 @@ def files_of(path: str | Path) -> list[Path]:
     return [Path(path)]
 
 
-def stamp(path: str | Path) -> Stamp:
+def stamp(path: str | Path) -> Fingerprint:
     exact, rough = hashlib.sha256(), hashlib.sha256()
     for file in files_of(path):
         with suppress(OSError):  # Opening the video says what is wrong with it.
             stat = file.stat()
             exact.update(ascii((file.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode())
             rough.update(ascii((file.name, stat.st_size, int(stat.st_mtime))).encode())
-    return Stamp(exact.hexdigest(), rough.hexdigest())
+    return Fingerprint(exact.hexdigest(), rough.hexdigest())
 
 
 @cache

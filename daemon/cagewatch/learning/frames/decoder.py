@@ -17,7 +17,7 @@ INDIFFERENCE = 0.001  # Of macro F1, given up for steadier bouts or a threshold 
 
 
 @dataclass(frozen=True)
-class Decoder:
+class ScoreDecoder:
     biases: tuple[float, ...]
     """Added to each behavior's log odds."""
     smoothing_s: float = 0.0
@@ -28,7 +28,7 @@ class Decoder:
 class Decoding:
     """Takes log odds by tick, subject and behavior, in stretches."""
 
-    def __init__(self, decoder: Decoder, exclusive: bool) -> None:
+    def __init__(self, decoder: ScoreDecoder, exclusive: bool) -> None:
         self._decoder, self._exclusive = decoder, exclusive
         self._fading = Fading((decoder.smoothing_s,)) if decoder.smoothing_s else None
         self._decided: Array | None = None
@@ -63,25 +63,25 @@ class Trial(NamedTuple):
     counts: Array
 
 
-def fit_decoder(trials: Sequence[Trial], task: Task) -> Decoder:
+def fit_decoder(trials: Sequence[Trial], task: Task) -> ScoreDecoder:
     """For the best macro F1, one setting at a time."""
     odds, truth, counts = (
         np.concatenate([_in_line(each) for each in part]) for part in zip(*trials, strict=True)
     )
     truth, counts = truth[counts[:, 0], 0], counts[:, 0]
 
-    def merit(decoder: Decoder, smoothed: Array) -> float:
+    def merit(decoder: ScoreDecoder, smoothed: Array) -> float:
         found = Decoding(decoder, task.exclusive).decided(smoothed + decoder.biases)[counts, 0]
         return float(f1_scores(truth, found).mean())
 
-    def best(options: Sequence[Decoder]) -> Decoder:
+    def best(options: Sequence[ScoreDecoder]) -> ScoreDecoder:
         """The first that is nearly as good as any."""
         smoothed = {each.smoothing_s: each for each in options}
         series = {key: Decoding(each, task.exclusive).smoothed(odds) for key, each in smoothed.items()}
         merits = np.array([merit(each, series[each.smoothing_s]) for each in options])
         return options[(merits >= merits.max() - INDIFFERENCE).argmax()]
 
-    decoder = Decoder((0.0,) * len(task.behaviors))
+    decoder = ScoreDecoder((0.0,) * len(task.behaviors))
     for behavior in np.argsort(-truth.sum(axis=0)).tolist():
         before, after = decoder.biases[:behavior], decoder.biases[behavior + 1 :]
         decoder = best(

@@ -10,7 +10,7 @@ from cagewatch.behavior.tracks import Tracks
 from cagewatch.errors import InputError
 from cagewatch.learning.frames import signals
 from cagewatch.learning.frames.dataset import Task
-from cagewatch.learning.frames.decoder import Decoder, Decoding
+from cagewatch.learning.frames.decoder import Decoding, ScoreDecoder
 from cagewatch.learning.frames.scorers import Scorer, Stored, restore
 from cagewatch.learning.frames.signals import Senses, Signalled, Signals
 from cagewatch.learning.model_file import Contents, pack, read, under
@@ -34,7 +34,7 @@ class FrameModel:
     senses: Senses
     task: Task
     scorer: Scorer
-    decoder: Decoder
+    decoder: ScoreDecoder
     trained_on: str
     sample: Sample | None = None
     """Some of the training data, for adapting without labels."""
@@ -113,7 +113,7 @@ class FrameModel:
             Senses(**said["senses"] | {"points": tuple(said["senses"]["points"])}),
             Task(tuple(map(str, said["classes"])), bool(said["exclusive"]), bool(said["per_animal"])),
             restore(Stored(**said["scorer"], arrays=under("scorer.", arrays))),
-            Decoder(**said["decoder"] | {"biases": tuple(said["decoder"]["biases"])}),
+            ScoreDecoder(**said["decoder"] | {"biases": tuple(said["decoder"]["biases"])}),
             str(said["trained_on"]),
             Sample(**sample) if (sample := under("sample.", arrays)) else None,
             cls.of(Contents(KIND, said["portable"], under("portable.", arrays)))

@@ -4,7 +4,7 @@ from itertools import islice
 
 from cagewatch.learning.frames.context import fit_context
 from cagewatch.learning.frames.dataset import Dataset, Example
-from cagewatch.learning.frames.decoder import Decoder, Trial, fit_decoder
+from cagewatch.learning.frames.decoder import ScoreDecoder, Trial, fit_decoder
 from cagewatch.learning.frames.model import FrameModel
 from cagewatch.learning.frames.scorers import DEFAULT, KINDS, Scorer, fit
 from cagewatch.learning.transfer.sample import sample_of
@@ -38,5 +38,5 @@ def trials(scorer: Scorer, dataset: Dataset) -> list[Trial]:
     return found
 
 
-def _plain(dataset: Dataset) -> Decoder:
-    return Decoder((0.0,) * len(dataset.task.behaviors))
+def _plain(dataset: Dataset) -> ScoreDecoder:
+    return ScoreDecoder((0.0,) * len(dataset.task.behaviors))

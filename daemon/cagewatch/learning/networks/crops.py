@@ -17,7 +17,7 @@ SCALING_ROWS = 100_000
 LEAST_SPREAD = 0.05  # Or a signal that hardly varied in training would be all noise.
 
 
-class Batch(NamedTuple):
+class CropBatch(NamedTuple):
     """By tick and crop."""
 
     inputs: Array
@@ -67,7 +67,7 @@ class Crops:
         self.occurrences: Array = np.sum([truth.sum(axis=0) for truth in truths], axis=0)
         self.scaling = _scaling(self._subjects, self.ticks * self.animals // SCALING_ROWS + 1)
 
-    def batch(self, count: int, span: int) -> Batch:
+    def batch(self, count: int, span: int) -> CropBatch:
         """Each crop is `span` ticks round a labelled one, all of which are equally likely."""
         random, signals = self._random, len(self.scaling.mean)
         values = np.full((span, count, self.animals, signals), np.nan, np.float32)
@@ -83,4 +83,4 @@ class Crops:
         shift[random.random(shift.shape) < DROPPED] = np.nan
         noise = NOISE * random.standard_normal(values.shape, np.float32) + shift.astype(np.float32)
         shares = usable / np.maximum(usable.sum(axis=2, keepdims=True), 1)
-        return Batch(self.scaling.inputs(values + noise * self.scaling.spread), shares, truth)
+        return CropBatch(self.scaling.inputs(values + noise * self.scaling.spread), shares, truth)

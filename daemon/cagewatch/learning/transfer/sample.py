@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cagewatch.learning.frames.dataset import Example
-from cagewatch.learning.frames.decoder import Decoder, Decoding, Trial
+from cagewatch.learning.frames.decoder import Decoding, ScoreDecoder, Trial
 from cagewatch.learning.frames.windows import SignalWindows
 from cagewatch.values import Array
 
@@ -43,7 +43,7 @@ def traits_at(values: Array, chosen: Array) -> Array:
 
 
 def sample_of(
-    examples: Sequence[Example], trials: Sequence[Trial], decoder: Decoder, exclusive: bool
+    examples: Sequence[Example], trials: Sequence[Trial], decoder: ScoreDecoder, exclusive: bool
 ) -> Sample:
     """Each trial is of the example in the same place."""
     usable = [each.by_tick()[1] for each in examples]

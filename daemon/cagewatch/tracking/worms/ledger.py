@@ -25,7 +25,7 @@ class _Entry:
     held: bool = True
 
 
-class Ledger:
+class WormLedger:
     def __init__(self, arena: Arena, width: int, height: int) -> None:
         self._arena, self._size = arena, (width, height)
         self._entries: dict[Worm, _Entry] = {}

@@ -10,7 +10,7 @@ import numpy as np
 from cagewatch.arena import MAX_WORMS, Arena
 from cagewatch.motion.view import View
 from cagewatch.tracking.worms.field import Field
-from cagewatch.tracking.worms.ledger import Ledger
+from cagewatch.tracking.worms.ledger import WormLedger
 from cagewatch.tracking.worms.plate import Plate
 from cagewatch.tracking.worms.roster import Roster
 from cagewatch.tracking.worms.sightings import unexplained
@@ -25,7 +25,7 @@ LEAST_STEP_S = 1e-3  # Two frames may have the same time stamp.
 class WormTracker:
     def __init__(self, arena: Arena, width: int, height: int, lap: Callable[[str], None]) -> None:
         self._inside = self._inside_cells = arena.mask(width, height)
-        self._plate, self._ledger = Plate(self._inside), Ledger(arena, width, height)
+        self._plate, self._ledger = Plate(self._inside), WormLedger(arena, width, height)
         self._most, self._lap, self._frame = arena.animals or MAX_WORMS, lap, 0
         self.rewind()
 
