@@ -186,6 +186,9 @@ def test_a_clip_is_of_the_cameras_own_recordings_only(write_video, tmp_path):
     shutil.copy(elsewhere, day / "1970-01-02T23-59-30.000Z.mkv")
     (day / "1970-01-02T01-00-00.000Z.mkv").symlink_to(elsewhere)
     (day / "1970-01-02T02-00-00.000Z.mkv").write_text(f"ffconcat version 1.0\nfile {elsewhere}\n")
+    (day / "1970-01-02T23-59-59.000Z.mkv").touch()  # As a file is for a moment when it is begun.
+    assert ask(config, "clip", time=2 * 86_400 - 1.5)["mp4"]
+    (day / "1970-01-02T23-59-59.000Z.mkv").unlink()
     with av.open(io.BytesIO(ask(config, "clip", time=2 * 86_400 + 10)["mp4"])) as clip:
         shown = [(frame.time, frame.to_ndarray(format="gray").mean() / 4) for frame in clip.decode()]
     assert np.array(shown) == pytest.approx(np.c_[0:22, 29:51], abs=0.6)

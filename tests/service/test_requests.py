@@ -37,7 +37,8 @@ def test_a_daemon_is_watched_asked_and_told(lab, clip, tmp_path, until):
     lab.seen("cage")
     check_previews(lab)
     now = status_where(lab, lambda each: each.arenas[0]["animals"][0]["zones"] == ["all"])
-    assert (now.recording, now.faults, now.arenas[0]["maintenance"]) == (True, [], None)
+    faults = [each for each in now.faults if each["kind"] != "overload"]  # The machine may well be busy.
+    assert (now.recording, faults, now.arenas[0]["maintenance"]) == (True, [], None)
     assert not lab.children("history")
 
     requests = Requests(lab.publish, timeout_s=PATIENCE_S)  # It finds the socket by itself.

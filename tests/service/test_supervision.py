@@ -14,12 +14,12 @@ SABOTAGE = """
 import os, sys
 if "cagewatch.service.worker" in sys.orig_argv:
     from cagewatch.pipeline import Pipeline
-    update = Pipeline.update
+    steps = Pipeline.steps
     def sabotaged(self, *arguments):
         if self.arenas[0].name == "bad" and os.path.exists("sabotage"):
             raise ZeroDivisionError("sabotage")
-        return update(self, *arguments)
-    Pipeline.update = sabotaged
+        return steps(self, *arguments)
+    Pipeline.steps = sabotaged
 """
 
 

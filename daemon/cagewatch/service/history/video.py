@@ -47,8 +47,9 @@ class CameraVideo:
         self._of_day, self._stop_of = cache(self._list), cache(_stop_of)
 
     def has(self, time: float) -> bool:
-        begun = self._begun_by(time + SLACK_S)
-        return bool(begun) and time <= self._stop_of(begun[-1]) + SLACK_S
+        """The newest file cannot be read until it has a few pictures, so the one before it counts too."""
+        latest = self._begun_by(time + SLACK_S)[-2:]
+        return any(time <= self._stop_of(piece) + SLACK_S for piece in reversed(latest))
 
     def clip(self, time: float) -> bytes:
         if not self.has(time):
