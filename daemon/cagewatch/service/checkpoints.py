@@ -35,12 +35,8 @@ class Checkpoint:
 
     def __init__(self, data_dir: Path, camera: str, scene: str) -> None:
         self._path, self._scene = data_dir / FOLDER / f"{camera}.npz", scene
-        self._period_s, self._due_s = FIRST_S, time.monotonic() + FIRST_S
+        self._period_s, self.due_s = FIRST_S, time.monotonic() + FIRST_S
         self._failing = False
-
-    @property
-    def due(self) -> bool:
-        return time.monotonic() >= self._due_s
 
     def load(self) -> dict[str, Array]:
         try:
@@ -54,7 +50,7 @@ class Checkpoint:
             return {}
 
     def save(self, arrays: Mapping[str, Array]) -> None:
-        self._due_s = time.monotonic() + self._period_s
+        self.due_s = time.monotonic() + self._period_s
         if not arrays:
             return
         self._period_s = min(2 * self._period_s, LONGEST_S)

@@ -63,9 +63,10 @@ class Worker:
             if isinstance(order, Take) and ring:
                 self._link.send(Accepted(order.camera, order.serial))
                 self._seat(order, ring)
-            for camera, seat in list(self._seats.items()):
-                if seat.checkpoint.due:
-                    self._save(camera)
+            # One at a time, as cameras that began together fall due together.
+            dues = [(seat.checkpoint.due_s, camera) for camera, seat in list(self._seats.items())]
+            if dues and min(dues)[0] <= time.monotonic():
+                self._save(min(dues)[1])
         for camera in list(self._seats):
             self._save(camera)
             self._finish(camera)
