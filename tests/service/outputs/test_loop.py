@@ -137,6 +137,21 @@ def test_a_reload_keeps_a_pulse_and_the_refractory_time_or_else_ends_the_pulse(r
     assert rig.event("pulse_end")["sent"] is True
 
 
+def test_a_firing_waits_for_an_output_that_is_being_connected(rig, terminal, serial, monkeypatch, until):
+    opened, open_port = threading.Event(), SerialPort.__init__
+
+    def open_slowly(*given):
+        opened.wait()
+        open_port(*given)
+
+    monkeypatch.setattr(SerialPort, "__init__", open_slowly)
+    rig.configure(serial, a=LONG_PULSE, state="starting", refractory_s=3600)
+    rig.show("a")
+    opened.set()
+    assert until(lambda: rig.event("trigger"))["sent"] is True
+    assert [terminal.receive(), terminal.receive()] == ["OFF", "ON"]
+
+
 def test_a_pin_is_pulsed_and_the_other_left_alone(rig, serial, monkeypatch, until):
     """A pseudo-terminal has no pins, so the driver's part is played here."""
     rig.configure(serial, a='pin = "rts", pulse_s = 0.001', state="down")

@@ -89,6 +89,10 @@ class Sender:
     def alive(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def _fault(self) -> str | None:
+        return None if (reason := self._reason) == STARTING else reason
+
     def status(self) -> dict[str, Any]:
         reason = self._reason
         state = "up" if reason is None else "starting" if reason == STARTING else "down"
@@ -100,8 +104,11 @@ class Sender:
         }
 
     def offer(self, delivery: Delivery) -> None:
-        """It never waits. Call this and `stop` from one thread."""
-        if reason := self._reason or (JAMMED if self._deliveries.qsize() >= MOST_WAITING else None):
+        """It never waits. Call this and `stop` from one thread.
+
+        What comes during the first try to connect is kept for it, or a reload could swallow a firing.
+        """
+        if reason := self._fault or (JAMMED if self._deliveries.qsize() >= MOST_WAITING else None):
             self._settle(delivery, False, reason)
         else:
             self._deliveries.put(delivery)
@@ -142,7 +149,8 @@ class Sender:
 
     def _step(self) -> None:
         if self._device is None:
-            self._drop_deliveries(self._reason)
+            if fault := self._fault:
+                self._drop_deliveries(fault)
             if not self._stopping.wait(self._backoff.wait_s):
                 self._connect()
             return
@@ -233,7 +241,7 @@ class Sender:
             log.log(logging.WARNING if reason else logging.INFO, "output %s: %s", self.name, reason or "up")
         self._reason = reason
 
-    def _drop_deliveries(self, reason: str | None) -> None:
+    def _drop_deliveries(self, reason: str) -> None:
         while not self._deliveries.empty():
             if delivery := self._deliveries.get():
                 self._settle(delivery, False, reason)
