@@ -51,9 +51,7 @@ def test_every_frame_comes_once_and_in_order_whatever_happens_meanwhile(shots):
     script += [(shot.frame.image[:-8], shot.frame.time_s) for shot in shots[3:6]]  # The size changes.
     for index, (image, time_s) in enumerate(script):
         pending.add(index)
-        frames += pending.paired(
-            pipeline.update(image, time_s, None, index == 9, ["plate"] * (index in (4, 5)))
-        )
+        frames += pending.paired(pipeline.update(image, time_s, index == 9, ["plate"] * (index in (4, 5))))
         if index == 3:
             assert not frames
     frames += pending.paired(pipeline.flush())

@@ -96,29 +96,25 @@ class Pipeline:
         self,
         image: Array,
         time_s: float,
-        announce: Callable[[list[Observation]], None] | None = None,
         frozen: bool = False,
         maintained: Collection[str] = (),
     ) -> list[Observation]:
         """Track one 8-bit picture: grey, or from a moving camera also BGR. No reference to it is kept.
 
-        `announce` gets the observations as soon as they are known, before the work that only later frames
-        need. That keeps the work out of a live camera's latency. A picture that a `frozen` camera repeats
-        is marked as disturbed, so that it never counts as stillness. So are the arenas that are
-        `maintained`, in which nothing is tracked or learned meanwhile.
+        A picture that a `frozen` camera repeats is marked as disturbed, so that it never counts as
+        stillness. So are the arenas that are `maintained`, in which nothing is tracked or learned meanwhile.
         """
-        observations: list[Observation] = []
-        for known in self.steps(image, time_s, frozen, maintained):
-            if known is not None:
-                observations = known
-                if announce is not None:
-                    announce(known)
+        [observations] = (each for each in self.steps(image, time_s, frozen, maintained) if each is not None)
         return observations
 
     def steps(
         self, image: Array, time_s: float, frozen: bool = False, maintained: Collection[str] = ()
     ) -> Iterator[list[Observation] | None]:
-        """`update` in steps, for several pipelines to take in turn. One of them gives the observations."""
+        """`update` in steps, for several pipelines to take in turn.
+
+        One step gives the observations as soon as they are known, before the work that only later frames
+        need. That keeps the work out of a live camera's latency.
+        """
         view = self._look(image, time_s, maintained)
         yield None
         self._track(view)
